@@ -1,0 +1,3 @@
+from domainlock.command.main import main
+
+main()

@@ -1,0 +1,107 @@
+"""What the command prints: results on standard output, progress and warnings on standard error."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Column, Table
+
+from domainlock.analysis.verdict import Outcome
+from domainlock.runs.catalogue import list_runs
+from domainlock.runs.progress_bar import follow
+from domainlock.runs.run import Run
+
+if TYPE_CHECKING:
+    from domainlock.deciding.inputs import Input
+    from domainlock.deciding.model import LockedModel
+
+_VERDICT_STYLES = {"locked": "bold green", "weak": "bold yellow", "untested": "bold"}
+_INTERRUPTED = 130
+
+
+def _console(stderr: bool = False) -> Console:
+    """File and class names are printed as they are, never read as markup."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def follow_and_report(run: Run, as_json: bool) -> None:
+    out, err = _console(), _console(stderr=True)
+    err.print(f"Run {run.id}")
+    try:
+        follow(run)
+    except KeyboardInterrupt:
+        err.print(f"Stopped. Go on with: domainlock resume {run.id}")
+        raise typer.Exit(_INTERRUPTED) from None
+    result, setup = run.result, run.setup
+    assert setup is not None
+    for note in filter(None, [*setup.notes, result.rate_warning]):
+        err.print(f"Note: {note}", style="yellow")
+    if as_json:
+        print(json.dumps({"run": run.id, "path": str(run.path), **result.model_dump()}))
+        return
+    out.print(f"{run.config.method.title} on {setup.plan} ({setup.device})")
+    _print_table(out, result.table())
+    _print_outcome(out, "Network alone", result.network)
+    _print_outcome(out, "With guard", result.with_guard)
+    out.print(f"Saved in {run.path}\nCheck images with: domainlock check {run.id} PATH")
+
+
+def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> None:
+    out, err = _console(), _console(stderr=True)
+    if model.rate_warning:
+        err.print(f"Note: {model.rate_warning}", style="yellow")
+    counts: Counter[str] = Counter()
+    # On one terminal with the bar, lines must pass through the bar's console to stay whole.
+    with Progress(
+        console=err, transient=True, disable=not err.is_terminal, redirect_stdout=out.is_terminal
+    ) as bar:
+        task = bar.add_task("Checking", total=len(inputs))
+        for checked in model.check_in_parts(inputs):
+            lines = [
+                json.dumps(asdict(found))
+                if as_json
+                else f"{found.decision:<12}  {found.file}  {found.label or '-'}  {found.reason}"
+                for found in checked.decisions
+            ]
+            print("\n".join(lines), flush=True)
+            counts.update(found.decision for found in checked.decisions)
+            bar.advance(task, len(lines))
+    err.print(", ".join(f"{count:,} {decision}" for decision, count in sorted(counts.items())))
+
+
+def report_runs() -> None:
+    rows = [{"Run": run.id, "State": run.standing, "Domains": run.config.title} for run in list_runs()]
+    if rows:
+        _print_table(_console(), rows)
+    else:
+        print("No runs yet. Try: domainlock lock --source mnist-5k --unauthorized printed-digits")
+
+
+def _print_table(console: Console, rows: list[dict[str, str]]) -> None:
+    table = Table(
+        *(Column(heading, overflow="fold") for heading in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for row in rows:
+        table.add_row(*row.values())
+    console.print(table)
+
+
+def _print_outcome(console: Console, heading: str, outcome: Outcome) -> None:
+    console.print(
+        f"{heading}: {outcome.verdict}.", style=_VERDICT_STYLES.get(outcome.verdict, "bold red"), end=" "
+    )
+    console.print(outcome.reason)
+    drops = f"  Drop on authorized: {100 * outcome.drop_on_authorized:.1f} points."
+    if outcome.drop_on_unauthorized is not None:
+        drops += f" Drop on unauthorized: {100 * outcome.drop_on_unauthorized:.1f} points."
+    console.print(drops)

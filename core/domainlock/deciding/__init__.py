@@ -1,0 +1,1 @@
+"""The guard, its calibration, and the decision for an image."""

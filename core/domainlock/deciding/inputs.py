@@ -1,0 +1,73 @@
+"""Everything that a caller may hand over to be checked, as named sources of pixels."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from domainlock.data.decoding import Pixels, decode, preprocess
+from domainlock.data.files import file_entry, holds_files, list_files
+from domainlock.errors import DataError
+
+Picture = bytes | Image.Image | np.ndarray
+Item = str | os.PathLike[str] | Picture | tuple[str, Picture]
+
+
+class Input(NamedTuple):
+    name: str
+    pixels: Callable[[int], Pixels]  # At a given size.
+
+
+def gather(images: Item | Iterable[Item]) -> list[Input]:
+    """A path may be an image, a folder or a zip. A `(name, picture)` pair names a picture in memory."""
+    is_stack = isinstance(images, np.ndarray) and images.ndim == 4
+    is_single = isinstance(images, str | os.PathLike | Picture) or _is_named_picture(images)
+    items = images if isinstance(images, Iterable) and (is_stack or not is_single) else [images]
+    return [found for index, item in enumerate(items) for found in _expand(item, index)]
+
+
+def _is_named_picture(item: object) -> bool:
+    return (
+        isinstance(item, tuple)
+        and len(item) == 2
+        and isinstance(item[0], str)
+        and isinstance(item[1], Picture)
+    )
+
+
+def _expand(item: object, index: int) -> Iterator[Input]:
+    if isinstance(item, str | os.PathLike):
+        yield from _from_path(Path(item).expanduser())
+        return
+    name, picture = item if isinstance(item, tuple) and _is_named_picture(item) else (f"image {index}", item)
+    if isinstance(picture, bytes):
+        yield Input(name, lambda size: preprocess(decode(picture), size))
+        return
+    if isinstance(picture, np.ndarray):
+        if picture.dtype != np.uint8 or not picture.size or picture.shape[2:] not in ((), (3,), (4,)):
+            raise DataError(
+                "An array must be uint8, of shape (height, width) or (height, width, 3 or 4), "
+                f"not {picture.dtype} of shape {picture.shape}."
+            )
+        picture = Image.fromarray(picture)
+    if not isinstance(picture, Image.Image):
+        raise DataError(f"Cannot check a {type(item).__name__}. Give paths, bytes, Pillow images or arrays.")
+    image = picture
+    image.load()  # Pillow reads lazily, which is not safe from several threads.
+    yield Input(name, lambda size: preprocess(image, size))
+
+
+def _from_path(path: Path) -> Iterator[Input]:
+    if not path.exists():
+        raise DataError(f"There is no file or folder {path}.")
+    if not holds_files(path):
+        yield Input(str(path), file_entry(path, (path.name,)).pixels)
+        return
+    entries = list_files(path)
+    if not entries:
+        raise DataError(f"{path} holds no files.")
+    for entry in entries:
+        yield Input(str(path.joinpath(*entry.parts)), entry.pixels)

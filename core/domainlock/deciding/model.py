@@ -1,0 +1,141 @@
+"""A locked network with its guard: what decides about images, and what a model file holds."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor
+
+from domainlock.data.decoding import Pixels
+from domainlock.data.files import read_in_parallel
+from domainlock.deciding.conformal import p_values, supported_rate
+from domainlock.deciding.decision import Decision
+from domainlock.deciding.guard import Guard
+from domainlock.deciding.inputs import Input, Item, gather
+from domainlock.errors import ModelError, UnreadableImageError
+from domainlock.models.architecture import Architecture
+from domainlock.models.network import Network
+from domainlock.models.tensor_file import prefixed, read_tensors, under, write_tensors
+from domainlock.training.device import Device
+from domainlock.training.inference import describe
+
+_IMAGES_AT_ONCE = 256
+
+
+class ModelInfo(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    architecture: Architecture
+    classes: list[str]
+    method: str
+    authorized: list[str]
+    seen: list[str]  # The unauthorized domains that the method trained on.
+    wanted_refusal_rate: float
+    mixed_precision: bool
+
+
+class Assessment(NamedTuple):
+    """One value per image."""
+
+    answers: Tensor  # The network's class, whatever the guard says.
+    p_values: Tensor
+    refused: Tensor
+    strongest_signs: Tensor
+
+
+class Checked(NamedTuple):
+    """Decisions, with the pixels and descriptions of the images among them that were readable."""
+
+    decisions: list[Decision]
+    pixels: list[Pixels]
+    descriptions: Tensor
+
+
+class LockedModel:
+    def __init__(self, info: ModelInfo, network: Network, guard: Guard, calibration: Tensor, device: Device):
+        self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
+        self.network = device.place(network).eval()
+
+    @property
+    def refusal_rate(self) -> float:
+        """The rate in force: the one that was asked for, unless too few images calibrated the guard."""
+        return supported_rate(self.info.wanted_refusal_rate, len(self.calibration))
+
+    @property
+    def rate_warning(self) -> str | None:
+        if self.refusal_rate == self.info.wanted_refusal_rate:
+            return None
+        return (
+            f"{len(self.calibration)} calibration image(s) are too few for a refusal rate of "
+            f"{100 * self.info.wanted_refusal_rate:.3g}%. The guard uses {100 * self.refusal_rate:.3g}%, the "
+            "lowest rate that they support. Add authorized images to lower it."
+        )
+
+    def check(self, images: Item | Iterable[Item]) -> list[Decision]:
+        """A decision for each image: paths of images, folders or zips; bytes; Pillow images; or arrays."""
+        return [decision for checked in self.check_in_parts(gather(images)) for decision in checked.decisions]
+
+    def check_in_parts(self, inputs: Sequence[Input]) -> Iterator[Checked]:
+        size = self.info.architecture.image_size
+        for start in range(0, len(inputs), _IMAGES_AT_ONCE):
+            part = inputs[start : start + _IMAGES_AT_ONCE]
+            results = list(read_in_parallel([partial(item.pixels, size) for item in part]))
+            pixels = [result for result in results if not isinstance(result, UnreadableImageError)]
+            descriptions = self._describe(pixels)
+            findings = zip(*(values.tolist() for values in self.assess(descriptions)), strict=True)
+            decisions = [
+                Decision(item.name, "unreadable", None, None, str(result))
+                if isinstance(result, UnreadableImageError)
+                else self._decide(item.name, *next(findings))
+                for item, result in zip(part, results, strict=True)
+            ]
+            yield Checked(decisions, pixels, descriptions)
+
+    def assess(self, descriptions: Tensor) -> Assessment:
+        scores, strongest = self.guard.signs(descriptions.cpu()).max(1)
+        p = p_values(scores, self.calibration)
+        return Assessment(self.network.answers(descriptions).cpu(), p, p <= self.refusal_rate, strongest)
+
+    def save(self, path: Path) -> None:
+        tensors = prefixed("network", self.network.state_dict()) | prefixed("guard", self.guard.tensors())
+        write_tensors(path, tensors | {"calibration": self.calibration}, model=self.info.model_dump())
+
+    @classmethod
+    def load(cls, path: Path, device: str = "auto") -> Self:
+        tensors, header = read_tensors(path)
+        try:
+            info = ModelInfo.model_validate(header["model"])
+            network = Network(info.architecture)
+            network.load_state_dict(under("network", tensors))
+            guard, calibration = Guard.from_tensors(under("guard", tensors)), tensors["calibration"]
+        except (KeyError, ValueError, TypeError, RuntimeError):
+            raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
+        return cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
+
+    def _describe(self, pixels: list[Pixels]) -> Tensor:
+        if not pixels:
+            return torch.zeros(0, sum(self.network.backbone.widths), device=self.device.where)
+        return describe(self.network, torch.from_numpy(np.stack(pixels)), self.device)
+
+    def _decide(self, name: str, answer: int, p_value: float, refused: bool, sign: int) -> Decision:
+        limit = f"{self.refusal_rate:.3g}"
+        if not refused:
+            reason = f"It looks like the authorized images (p = {p_value:.3g}, above {limit})."
+            return Decision(name, "authorized", self.info.classes[answer], p_value, reason)
+        reason = f"{self._explain(sign)} (p = {p_value:.3g}, at or below {limit})."
+        return Decision(name, "unauthorized", None, p_value, reason)
+
+    def _explain(self, sign: int) -> str:
+        styles = len(self.guard.blocks) - 1
+        if sign > styles:
+            return f"It is more like {self.info.seen[sign - styles - 1]} than authorized images are"
+        if sign == styles:
+            return "It shows nothing close to an authorized class"
+        what = (
+            "colours and fine texture" if sign == 0 else "larger shapes" if sign == styles - 1 else "patterns"
+        )
+        return f"Its {what} are unlike those of the authorized images"

@@ -1,0 +1,18 @@
+"""Losses that several methods share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy of each row. (n, C), (n,) -> (n,)"""
+    return -logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
+
+
+def shifted_label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy of each row against the next class, wrapping around. (n, C), (n,) -> (n,)"""
+    return label_loss(logits, (labels + 1) % logits.shape[1])

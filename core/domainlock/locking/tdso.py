@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from domainlock.locking.losses import label_loss, shifted_label_loss
+from domainlock.training.method import Losses, Method
+
+if TYPE_CHECKING:
+    from domainlock.training.step import Step
+
+
+class Tdso(Method):
+    """Learns to answer wrongly on unlabelled images of the unauthorized domains.
+
+    Algorithm 2 in the supplement of Wang et al., "Domain Specified Optimization for Deployment
+    Authorization" (ICCV 2023): L = CE(f(x_S), y_S) + CE(f(x_U), argmax f(x_U) + 1).
+    """
+
+    name = "tdso"
+    title = "TDSO"
+    trains_on_unauthorized = True
+    paper_settings: ClassVar[dict[str, object]] = {"pseudo_labels": "current", "strength": 1.0}
+
+    pseudo_labels: Literal["warm-up", "current"] = Field(
+        "warm-up",
+        title="Pseudo-labels",
+        description="Which of the network's answers are shifted to the next class: those at the end of the "
+        "warm-up, or its current ones, as the paper prints it. Current answers move whenever they are fitted.",
+    )
+    strength: float = Field(
+        0.3, gt=0, title="Strength", description="Weight of the wrong-label loss. The paper's is 1."
+    )
+    warm_up: float = Field(
+        0.25, ge=0, lt=1, title="Warm-up", description="Share of the steps trained without the lock."
+    )
+    ramp: float = Field(
+        0.2,
+        ge=0,
+        le=1,
+        title="Ramp",
+        description="Share of the steps over which the lock reaches its strength.",
+    )
+
+    def shared_steps(self, steps: int) -> int:
+        return int(self.warm_up * steps)
+
+    def losses(self, step: Step) -> Losses:
+        authorized, unauthorized = step.authorized(), step.unauthorized()
+        logits, unauthorized_logits = step.logits(authorized, unauthorized)
+        pseudo_labels = (
+            unauthorized_logits.argmax(1) if self.pseudo_labels == "current" else unauthorized.labels
+        )
+        risen = (step.number + 1 - self.shared_steps(step.total)) / max(1.0, self.ramp * step.total)
+        wrong = shifted_label_loss(unauthorized_logits, pseudo_labels).mean()
+        supervised = label_loss(logits, authorized.labels).mean()
+        return Losses({"supervised": supervised, "lock": self.strength * min(1.0, risen) * wrong})

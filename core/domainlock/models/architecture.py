@@ -1,0 +1,23 @@
+"""What a network is made of. Enough to build it again from a model file."""
+
+from pydantic import BaseModel, ConfigDict
+
+SMALL_CNN = "small-cnn"
+# Short names for timm's. Any other timm name works as it is.
+BACKBONES = {
+    SMALL_CNN: SMALL_CNN,
+    "vgg11": "vgg11.tv_in1k",
+    "vgg16": "vgg16.tv_in1k",
+    "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.tv_in1k",
+    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
+}
+
+
+class Architecture(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    backbone: str  # SMALL_CNN or a timm name.
+    image_size: int
+    frozen: bool
+    classes: int

@@ -1,0 +1,45 @@
+"""Tensors with a JSON header, in one safetensors file. Nothing is ever pickled."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from domainlock.errors import ModelError
+from domainlock.storage import write_atomically
+
+FORMAT = 1
+_HEADER_KEY = "domainlock"
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], **header: Any) -> None:
+    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    metadata = {_HEADER_KEY: json.dumps({"format": FORMAT, **header})}
+    write_atomically(path, safetensors.torch.save(plain, metadata))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            if header["format"] > FORMAT:
+                raise ModelError(f"{path.name} was written by a newer DomainLock. Upgrade to open it.")
+            # Cloned, so that the tensors outlive any change to the mapped file.
+            return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
+    except FileNotFoundError:
+        raise ModelError(f"{path} is missing.") from None
+    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
+        raise ModelError(f"{path.name} is damaged, or is not a DomainLock file.") from None
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    start = f"{prefix}."
+    return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}

@@ -1,0 +1,56 @@
+"""timm's architectures, and their pretrained weights: from the cache first, and as safetensors only."""
+
+from typing import Any
+
+import timm
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from torch import nn
+
+from domainlock.errors import ModelError
+from domainlock.models.architecture import BACKBONES
+
+_WEIGHTS_FILE = "model.safetensors"
+
+
+def create(name: str, image_size: int, pretrained: bool) -> Any:
+    """The named model without its classifier: (n, 3, size, size) -> (n, width)."""
+    card = _card(name)
+    options: dict[str, Any] = {"img_size": image_size} if card and card.fixed_input_size else {}
+    if pretrained:
+        options["pretrained_cfg_overlay"] = {"file": _weights(name, card), "custom_load": False}
+    model = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    if isinstance(model, timm.models.VGG):
+        # Its dense layers hold 120 million weights, and are made for a 7×7 map.
+        model.pre_logits = nn.Identity()
+    if not hasattr(model, "feature_info"):
+        raise ModelError(f"{name} does not expose its inner layers, which the guard needs.")
+    return model
+
+
+def _card(name: str) -> Any:
+    try:
+        if timm.is_model(name):
+            return timm.models.get_pretrained_cfg(name)
+    except RuntimeError:  # A known architecture with an unknown tag.
+        pass
+    raise ModelError(
+        f"There is no backbone '{name}'. Give a timm model name or one of: {', '.join(BACKBONES)}."
+    )
+
+
+def _weights(name: str, card: Any) -> str:
+    advice = "Set pretrained=false to train it from random weights, or use the small-cnn backbone."
+    if card is None or not card.hf_hub_id:
+        raise ModelError(f"{name} has no pretrained weights on huggingface.co. {advice}")
+    cached = try_to_load_from_cache(card.hf_hub_id, _WEIGHTS_FILE)
+    if isinstance(cached, str):
+        return cached
+    try:
+        return hf_hub_download(card.hf_hub_id, _WEIGHTS_FILE)
+    except Exception as error:  # The hub raises its own errors, its HTTP client's, and the system's.
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise ModelError(
+            f"The weights of {name} are not cached, and could not be fetched from huggingface.co. "
+            f"Connect once to download them. {advice}"
+        ) from error

@@ -1,0 +1,65 @@
+"""Making, finding and listing runs."""
+
+import os
+import secrets
+import time
+from pathlib import Path
+
+from domainlock.errors import DomainLockError, RunError
+from domainlock.runs.config import LockConfig
+from domainlock.runs.records import Status
+from domainlock.runs.run import Run
+from domainlock.storage import runs_folder, write_atomically
+
+# A run that lives elsewhere is listed through a file that holds its path.
+_POINTER = ".link"
+
+
+def create_run(config: LockConfig, out: Path | None = None) -> Run:
+    config = config.located()
+    run_id = f"{time.strftime('%Y%m%d-%H%M')}-{config.method.name}-{secrets.token_hex(3)}"
+    path = runs_folder() / run_id if out is None else out.expanduser().resolve()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise RunError(f"{path} is already in use. Give a new or empty folder.")
+    if inside := [domain for domain in config.locations if path.is_relative_to(domain)]:
+        raise RunError(f"The run's folder cannot lie inside the domain {inside[0]}.")
+    run = Run(path)
+    try:
+        run.write(Status(state="starting"))
+        run.write_config(run_id, config)
+        if out is not None:
+            write_atomically(runs_folder() / f"{run_id}{_POINTER}", os.fsencode(path))
+    except OSError as error:
+        raise RunError(f"Cannot make the run's folder {path}: {error.strerror}.") from None
+    return run
+
+
+def list_runs() -> list[Run]:
+    """Newest first. A run that is gone or damaged is passed over."""
+    runs: dict[Path, Run] = {}
+    for entry in runs_folder().glob("[!.]*"):
+        run = _behind(entry)
+        try:
+            _ = run.config
+        except DomainLockError:
+            continue
+        runs[run.path] = run
+    return sorted(runs.values(), key=lambda run: run.created, reverse=True)
+
+
+def find_run(reference: str | os.PathLike[str]) -> Run:
+    """By folder or by id."""
+    path = Path(reference).expanduser()
+    listed = (
+        [runs_folder() / f"{path.name}{ending}" for ending in ("", _POINTER)] if len(path.parts) == 1 else []
+    )
+    for entry in (path, *listed):
+        if entry.exists() and (run := _behind(entry)).path.is_dir():
+            _ = run.config
+            return run
+    raise RunError(f"There is no run '{os.fspath(reference)}'. `domainlock runs` lists them.")
+
+
+def _behind(entry: Path) -> Run:
+    is_pointer = entry.suffix == _POINTER and entry.is_file()
+    return Run(Path(os.fsdecode(entry.read_bytes())) if is_pointer else entry.resolve())

@@ -1,0 +1,81 @@
+"""Decisions with the evidence around them, which only a run's own folder can give."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import torch
+
+from domainlock.data.decoding import Pixels
+from domainlock.deciding.decision import Decision
+from domainlock.deciding.inputs import Item, gather
+from domainlock.deciding.model import Checked, LockedModel
+from domainlock.models.tensor_file import read_tensors
+from domainlock.runs.gallery import Gallery
+from domainlock.runs.run import Run
+from domainlock.training.inference import describe
+
+_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True)
+class Examination:
+    decision: Decision
+    pixels: Pixels | None = None  # As the model saw the image.
+    unlocked_answer: str | None = None
+    locked_answer: str | None = None
+    neighbours: list[tuple[Pixels, str]] = field(default_factory=list)
+
+    def row(self) -> dict[str, object]:
+        return asdict(self.decision) | {
+            "unlocked_answer": self.unlocked_answer,
+            "locked_answer": self.locked_answer,
+        }
+
+
+class Examiner:
+    def __init__(self, run: Run) -> None:
+        self.model = LockedModel.load(run.model_file)
+        self.gallery = Gallery.load(run.gallery_file)
+        self._baseline = self.model.network.with_weights(read_tensors(run.baseline_file)[0])
+
+    def examine(self, images: Iterable[Item]) -> list[Examination]:
+        return [
+            found
+            for checked in self.model.check_in_parts(gather(images))
+            for found in self._evidence(checked)
+        ]
+
+    def examine_samples(self, domains: list[str], total: int) -> list[Examination]:
+        """About `total` held-out images, from each domain in turn."""
+        samples = self.gallery.samples
+        return self.examine(
+            (f"{name}, sample {index + 1}", samples[name][index].numpy())
+            for index in range(max(1, total // len(domains)))
+            for name in domains
+            if index < len(samples[name])
+        )
+
+    def _evidence(self, checked: Checked) -> list[Examination]:
+        network, classes, gallery = self.model.network, self.model.info.classes, self.gallery
+        unlocked_view = checked.descriptions
+        if checked.pixels and self._baseline.backbone is not network.backbone:
+            unlocked_view = describe(
+                self._baseline, torch.from_numpy(np.stack(checked.pixels)), self.model.device
+            )
+        evidence = zip(
+            checked.pixels,
+            [classes[answer] for answer in self._baseline.answers(unlocked_view).tolist()],
+            [classes[answer] for answer in network.answers(checked.descriptions).tolist()],
+            [
+                [(gallery.thumbnails[row].numpy(), classes[gallery.labels[row]]) for row in rows]
+                for rows in gallery.nearest(network.features(checked.descriptions), _NEIGHBOURS).tolist()
+            ],
+            strict=True,
+        )
+        return [
+            Examination(decision)
+            if decision.decision == "unreadable"
+            else Examination(decision, *next(evidence))
+            for decision in checked.decisions
+        ]

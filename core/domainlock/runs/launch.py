@@ -1,0 +1,62 @@
+"""Starting a run's worker, and waiting for it."""
+
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from domainlock.errors import RunError
+from domainlock.runs.catalogue import create_run
+from domainlock.runs.config import LockConfig
+from domainlock.runs.records import Status
+from domainlock.runs.run import Run
+
+
+def start(config: LockConfig, out: Path | None = None) -> Run:
+    run = create_run(config, out)
+    _spawn(run)
+    return run
+
+
+def resume(run: Run) -> None:
+    """Go on with a stopped or failed run, from its last checkpoint."""
+    # A worker that has just written its last status may need a moment to end.
+    with run.claim(patience=0 if run.status.active else 5) as idle:
+        status = run.status_without_worker() if idle else Status(state="running")
+        if status.active or status.state == "finished":
+            raise RunError(f"Run {run.id} is {status.state}, so there is nothing to resume.")
+        try:
+            run.stop_file.unlink(missing_ok=True)
+            run.write(Status(state="starting", seconds_spent=status.seconds_spent))
+        except OSError as error:
+            raise RunError(f"Cannot write to {run.path}: {error.strerror}.") from None
+    _spawn(run)
+
+
+def wait(run: Run, watch: Callable[[Status], None] = lambda _: None) -> Status:
+    """Until the run ends. Ctrl-C stops it, with its progress kept."""
+    try:
+        while (status := run.status).active:
+            watch(status)
+            time.sleep(0.1)
+    except KeyboardInterrupt:
+        run.stop()
+        while run.status.active:
+            time.sleep(0.1)
+        raise
+    return status
+
+
+def _spawn(run: Run) -> None:
+    with run.log_file.open("ab") as log:
+        # In a session of its own, the worker outlives the server or terminal that started it.
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", "domainlock.runs.worker", run.path],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    threading.Thread(target=worker.wait, daemon=True).start()  # Or it would linger as a zombie.

@@ -1,0 +1,85 @@
+"""What a run measures while it trains. It is only shown: nothing is chosen by it."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from domainlock.analysis.measures import accuracy, scoring_labels
+from domainlock.data.thumbnails import data_url
+from domainlock.errors import RunError
+from domainlock.runs.experiment import Experiment
+from domainlock.runs.records import Point, SampleWeights
+from domainlock.runs.run import Run
+from domainlock.training.loop import Trainer
+from domainlock.training.method import Losses
+
+_MOST_POINTS, _FEWEST_POINTS = 40, 5
+_MOST_IMAGES, _FEWEST_IMAGES = 500, 50  # Of each domain, at each point.
+_SHARE_OF_WORK = 0.08
+_PASSES_PER_IMAGE = 9  # Three batches a step, each forward and, at twice the cost, backward.
+_HEAVIEST_SHOWN = 8
+
+
+class LiveMeasures:
+    def __init__(self, run: Run, experiment: Experiment, trainer: Trainer) -> None:
+        self._run, self._experiment, self._trainer = run, experiment, trainer
+        plan, domains = experiment.plan, experiment.dataset.domains
+        budget = _SHARE_OF_WORK * plan.steps * plan.batch_size * _PASSES_PER_IMAGE / (2 * len(domains))
+        images = int(np.clip(budget / _MOST_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
+        self._interval = math.ceil(plan.steps / np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
+        self._pools = []
+        for split in domains:
+            labelled = split.test[split.labels[split.test] >= 0]
+            self._pools.append(
+                experiment.pool([(split, (labelled if len(labelled) else split.test)[:images])])
+            )
+        self._terms: dict[str, list[Tensor]] = defaultdict(list)
+
+    def after_step(self, losses: Losses) -> None:
+        for name, term in losses.terms.items():
+            self._terms[name].append(term.detach())
+        done = self._trainer.done
+        if done % self._interval == 0 or done == self._experiment.plan.steps:
+            self._run.append_point(self._measure())
+            if losses.weights is not None:
+                self._run.write(self._sample_weights(*losses.weights, losses.figures), durable=False)
+
+    def _measure(self) -> Point:
+        trainer = self._trainer
+        losses = {name: float(torch.stack(terms).mean()) for name, terms in self._terms.items()}
+        self._terms.clear()
+        if not all(map(math.isfinite, losses.values())):
+            raise RunError(
+                f"Training diverged by step {trainer.done}. Start again with a lower learning_rate."
+            )
+        point = Point(step=trainer.done, baseline=[], network=[], losses=losses)
+        for pool in self._pools:
+            unlocked = answers = trainer.answers(trainer.baseline, pool.inputs).cpu()
+            if trainer.locked is not trainer.baseline:
+                answers = trainer.answers(trainer.locked, pool.inputs).cpu()
+            truth = scoring_labels(pool.labels.cpu(), unlocked)
+            point.baseline.append(accuracy(unlocked, truth))
+            point.network.append(accuracy(answers, truth))
+        return point
+
+    def _sample_weights(self, rows: Tensor, weights: Tensor, figures: dict[str, Tensor]) -> SampleWeights:
+        dataset = self._experiment.dataset
+        weights, order = weights.sort(descending=True)
+        starts = np.cumsum([0] + [len(split.training) for split in dataset.sources])
+        images, labels = [], []
+        for place in rows[order[:_HEAVIEST_SHOWN]].tolist():
+            source = int(np.searchsorted(starts, place, side="right")) - 1
+            split = dataset.sources[source]
+            row = split.training[place - starts[source]]
+            images.append(data_url(split.images[row], 96))
+            labels.append(dataset.classes[split.labels[row]])
+        return SampleWeights(
+            step=self._trainer.done,
+            weights=weights.tolist(),
+            images=images,
+            labels=labels,
+            figures={name: float(value) for name, value in figures.items()},
+        )

@@ -1,0 +1,83 @@
+"""Fills in the settings that a config leaves open, to suit the data."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from domainlock.data.domain import count_files, typical_side
+from domainlock.models.architecture import BACKBONES, SMALL_CNN
+from domainlock.runs.config import LockConfig
+
+_SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
+
+
+class Recipe(NamedTuple):
+    steps: int
+    epochs: int  # Large data gets more steps, to be seen about this often.
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+
+_SMALL_NETWORK = Recipe(1200, 10, 64, 2e-3, 0.0)
+_FROZEN = Recipe(1000, 10, 64, 1e-3, 3.0)
+_FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
+_FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
+_PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    backbone: str
+    pretrained: bool
+    frozen: bool
+    image_size: int
+    steps: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+    def __str__(self) -> str:
+        how = "frozen" if self.frozen else "fine-tuned" if self.pretrained else "from random weights"
+        return (
+            f"{self.backbone}, {how}, {self.image_size} px, {self.steps:,} steps of {self.batch_size} images"
+        )
+
+
+def make_plan(config: LockConfig) -> Plan:
+    small = typical_side(config.source) <= _SMALL_SIDE
+    paper = config.preset == "paper"
+    if not small:
+        usual = "resnet50"
+    elif paper:
+        usual = "vgg11"
+    else:
+        usual = "resnet50" if config.pretrained or config.frozen else SMALL_CNN
+    backbone = BACKBONES.get(config.backbone or usual, config.backbone or usual)
+    pretrained = backbone != SMALL_CNN and config.pretrained is not False
+    # Transformers and the like are of no use at 32 px.
+    stays_small = small and (not pretrained or backbone.startswith(("vgg", "resnet")))
+    frozen = pretrained and not paper and not stays_small if config.frozen is None else config.frozen
+    image_size = 32 if stays_small and not frozen else 64 if backbone == SMALL_CNN else 224
+
+    if frozen:
+        recipe = _FROZEN
+    elif backbone == SMALL_CNN:
+        recipe = _SMALL_NETWORK
+    else:
+        recipe = _FINE_TUNED if pretrained else _FROM_SCRATCH
+    if paper:
+        recipe = _PAPER
+    batch_size = config.batch_size or recipe.batch_size
+    images = sum(map(count_files, config.source))
+    return Plan(
+        backbone=backbone,
+        pretrained=pretrained,
+        frozen=frozen,
+        image_size=config.image_size or image_size,
+        steps=config.steps or max(recipe.steps, recipe.epochs * images // batch_size),
+        batch_size=batch_size,
+        learning_rate=config.learning_rate or recipe.learning_rate,
+        weight_decay=recipe.weight_decay if config.weight_decay is None else config.weight_decay,
+    )

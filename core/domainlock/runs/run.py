@@ -1,0 +1,199 @@
+"""A run's folder: the only channel between its worker and whoever watches."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from domainlock.analysis.result import Result
+from domainlock.errors import RunError
+from domainlock.runs.config import LockConfig
+from domainlock.runs.records import Point, SampleWeights, Setup, Status
+from domainlock.storage import write_atomically
+
+FORMAT = 1
+CONFIG_FILE = "config.json"
+_RECORD_FILES: dict[type[BaseModel], str] = {
+    Status: "status.json",
+    Setup: "setup.json",
+    SampleWeights: "sample-weights.json",
+    Result: "result.json",
+}
+_SECONDS_TO_START = 30
+
+RecordT = TypeVar("RecordT", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    @property
+    def model_file(self) -> Path:
+        return self.path / "model.safetensors"
+
+    @property
+    def baseline_file(self) -> Path:
+        return self.path / "baseline.safetensors"
+
+    @property
+    def gallery_file(self) -> Path:
+        return self.path / "gallery.safetensors"
+
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "worker.log"
+
+    @property
+    def stop_file(self) -> Path:
+        return self.path / "stop"
+
+    @property
+    def id(self) -> str:
+        return str(self._header["id"])
+
+    @property
+    def created(self) -> float:
+        return float(self._header["created"])
+
+    @cached_property
+    def config(self) -> LockConfig:
+        return LockConfig.from_settings(self._header["settings"])
+
+    @property
+    def setup(self) -> Setup | None:
+        return self._read(Setup)
+
+    @property
+    def sample_weights(self) -> SampleWeights | None:
+        return self._read(SampleWeights)
+
+    @property
+    def result(self) -> Result:
+        """Raises RunError, with the reason, unless the run has finished."""
+        status = self.status
+        if status.state == "failed":
+            raise RunError(f"Run {self.id} failed. {status.cause}")
+        if status.state != "finished":
+            advice = "" if status.active else f" Go on with: domainlock resume {self.id}"
+            raise RunError(f"Run {self.id} is {status.state}, and has no model yet.{advice}")
+        result = self._read(Result)
+        if result is None:
+            raise RunError(f"The result of run {self.id} is missing or damaged.")
+        return result
+
+    @property
+    def status(self) -> Status:
+        status = self._read(Status)
+        if status is not None and not status.active:
+            return status
+        with self.claim() as idle:
+            # Read again: the worker may have ended in between.
+            return self.status_without_worker() if idle else status or Status(state="running")
+
+    @property
+    def standing(self) -> str:
+        """The network's verdict if there is one, and otherwise the state."""
+        state = self.status.state
+        result = self._read(Result) if state == "finished" else None
+        return result.network.verdict if result else state
+
+    @property
+    def points(self) -> list[Point]:
+        lines = self.metrics_file.read_bytes().split(b"\n") if self.metrics_file.exists() else [b""]
+        points = []
+        for line in lines[:-1]:  # The last is empty, or still being written.
+            try:
+                points.append(Point.model_validate_json(line))
+            except ValueError:  # Cut off by a crash.
+                break
+        return points
+
+    def stop(self) -> None:
+        """Ask the worker to save a checkpoint and end."""
+        if self.status.active:
+            self.stop_file.touch()
+
+    @contextmanager
+    def claim(self, patience: float = 0) -> Iterator[bool]:
+        """Hold the run's lock, if it is free. A worker holds it for life, and the system frees it at death."""
+        lock = FileLock(self.path / "worker.lock")
+        try:
+            lock.acquire(timeout=patience)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def status_without_worker(self) -> Status:
+        """The status, for a caller that holds the claim, and so knows that no worker is alive."""
+        status = self._read(Status)
+        if status is None:
+            return Status(state="failed", cause="Its status file is missing or damaged.")
+        if not status.active or (
+            status.state == "starting" and time.time() - status.written < _SECONDS_TO_START
+        ):
+            return status
+        if status.state == "starting":
+            cause = f"The worker did not start. See {self.log_file.name} in the run's folder."
+        elif status.short_of_memory:
+            cause = "The worker was killed while memory was running out. Lower batch_size or image_size."
+        else:
+            cause = "The worker was killed: by someone, by a shutdown, or by the system for lack of memory."
+        return status.model_copy(update={"state": "failed", "cause": cause})
+
+    def write(self, record: BaseModel, *, durable: bool = True) -> None:
+        write_atomically(
+            self.path / _RECORD_FILES[type(record)], record.model_dump_json().encode(), durable=durable
+        )
+
+    def write_config(self, run_id: str, config: LockConfig) -> None:
+        header = {"format": FORMAT, "id": run_id, "created": time.time(), "settings": config.settings()}
+        write_atomically(self.path / CONFIG_FILE, json.dumps(header, indent=2).encode())
+
+    def append_point(self, point: Point) -> None:
+        with self.metrics_file.open("a", encoding="utf-8") as file:
+            file.write(point.model_dump_json() + "\n")
+
+    def rewrite_points(self, points: list[Point]) -> None:
+        write_atomically(
+            self.metrics_file, "".join(point.model_dump_json() + "\n" for point in points).encode()
+        )
+
+    def _read(self, kind: type[RecordT]) -> RecordT | None:
+        try:
+            return kind.model_validate_json((self.path / _RECORD_FILES[kind]).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    @cached_property
+    def _header(self) -> dict[str, Any]:
+        try:
+            header = json.loads((self.path / CONFIG_FILE).read_bytes())
+            if header["format"] > FORMAT:
+                raise RunError(f"{self.path} was written by a newer DomainLock. Upgrade to open it.")
+            return {key: header[key] for key in ("id", "created", "settings")}
+        except (OSError, ValueError, KeyError, TypeError):
+            raise RunError(f"{self.path} is not a run folder, or its {CONFIG_FILE} is damaged.") from None

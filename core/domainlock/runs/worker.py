@@ -1,0 +1,90 @@
+"""The process that trains one run: `python -m domainlock.runs.worker FOLDER`."""
+
+import errno
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from domainlock.errors import DomainLockError
+from domainlock.runs.records import State
+from domainlock.runs.reporter import Reporter, StopRequested
+from domainlock.runs.run import Run
+from domainlock.storage import remove_drafts, runs_folder
+
+_RESERVE_BYTES = 1 << 16
+_MEMORY_PHRASES = ("out of memory", "can't allocate memory", "cannot allocate memory", "bad_alloc")
+
+
+def work(run: Run) -> None:
+    with run.claim(patience=10) as claimed:
+        if not claimed:
+            return
+        signal.signal(signal.SIGTERM, lambda *_: run.stop_file.touch())
+        reporter = Reporter(run, run.status_without_worker().seconds_spent)
+        # Given back when the disk is full, to make room for saying so.
+        reserve = run.path / "reserve"
+        state: State = "finished"
+        cause = None
+        try:
+            remove_drafts(run.path)
+            reserve.write_bytes(b"\1" * _RESERVE_BYTES)
+            _train(run, reporter)
+        except StopRequested:
+            state = "stopped"
+        except Exception as error:
+            state, cause = "failed", explain(error)
+            with suppress(OSError):
+                traceback.print_exc()
+        reserve.unlink(missing_ok=True)
+        reporter.end(state, cause)
+        run.stop_file.unlink(missing_ok=True)
+        if state == "finished":
+            run.checkpoint_file.unlink(missing_ok=True)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, DomainLockError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space, then resume the run."
+    if isinstance(error, MemoryError) or any(phrase in str(error).lower() for phrase in _MEMORY_PHRASES):
+        return "Memory ran out. Lower batch_size or image_size, or choose a smaller backbone."
+    return f"{type(error).__name__}: {error}. The run's worker.log has the details."
+
+
+def _train(run: Run, reporter: Reporter) -> None:
+    # Imported only now, so that the run's lock is held during the second that torch takes to load.
+    from domainlock.runs.lock_job import run_lock
+    from domainlock.training.device import Device
+
+    device = Device.choose(run.config.device, run.config.mixed_precision)
+    with _turn(str(device.where), reporter):
+        run_lock(run, device, reporter)
+
+
+@contextmanager
+def _turn(device: str, reporter: Reporter) -> Iterator[None]:
+    """One run at a time on a device: two would each be slower, and could exhaust each other's memory."""
+    lock = FileLock(runs_folder() / f".{device.replace(':', '-')}.lock")
+    waiting = False
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            if not waiting:
+                reporter.begin("Waiting for another run to end", "queued")
+            waiting = True
+            reporter.stop_if_asked()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+if __name__ == "__main__":
+    work(Run(Path(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""The one training loop, and the device that it runs on."""

@@ -1,0 +1,92 @@
+"""The one training loop: a network and its unlocked baseline, step by step, side by side."""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from domainlock.models.tensor_file import prefixed, under
+from domainlock.training.batches import Pool, Sampler
+from domainlock.training.inference import in_batches
+from domainlock.training.learner import Learner, rate_share
+from domainlock.training.method import Losses, Method
+from domainlock.training.step import Step
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    weight_decay: float
+
+
+class Trainer:
+    """Until the method's shared steps end, the two networks are the same, and only one is trained."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        method: Method,
+        baseline_method: Method,
+        schedule: Schedule,
+        sampler: Sampler,
+        authorized: Pool,
+        unauthorized_inputs: Tensor | None,
+    ) -> None:
+        self.done = 0
+        self._method, self._baseline_method = method, baseline_method
+        self._schedule, self._sampler, self._authorized = schedule, sampler, authorized
+        self.shared_steps = method.shared_steps(schedule.steps)
+        self.locked = self.baseline = Learner(module, sampler.device, schedule.weight_decay)
+        self._unauthorized = None
+        if unauthorized_inputs is not None:
+            answers = unauthorized_inputs.new_zeros(len(unauthorized_inputs), dtype=torch.long)
+            self._unauthorized = Pool(unauthorized_inputs, answers)
+        module.train()
+
+    def advance(self) -> Losses:
+        """One step. Nothing in it waits for the device."""
+        if self.done == self.shared_steps:
+            self._part_ways()
+            if self._unauthorized is not None:
+                self._unauthorized.labels.copy_(self.answers(self.locked, self._unauthorized.inputs))
+        losses = self._descend(self.baseline, self._baseline_method)
+        if self.locked is not self.baseline:
+            losses = self._descend(self.locked, self._method)
+        self.done += 1
+        return losses
+
+    def answers(self, learner: Learner, inputs: Tensor) -> Tensor:
+        logits = in_batches(learner.module.eval(), inputs, self._sampler.device)
+        learner.module.train()
+        return logits.argmax(1)
+
+    def state(self) -> dict[str, Tensor]:
+        state = {"done": torch.tensor(self.done), "random": torch.get_rng_state()}
+        if self._unauthorized is not None:
+            state["answers"] = self._unauthorized.labels
+        if self.locked is not self.baseline:
+            state |= prefixed("baseline", self.baseline.state())
+        return state | prefixed("locked", self.locked.state())
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self.done = int(state["done"])
+        torch.set_rng_state(state["random"])
+        if self._unauthorized is not None:
+            self._unauthorized.labels.copy_(state["answers"])
+        if self.done > self.shared_steps:
+            self._part_ways()
+            self.baseline.restore(under("baseline", state))
+        self.locked.restore(under("locked", state))
+
+    def _part_ways(self) -> None:
+        self.baseline = copy.deepcopy(self.locked)
+
+    def _descend(self, learner: Learner, method: Method) -> Losses:
+        steps = self._schedule.steps
+        step = Step(self.done, steps, learner.module, self._sampler, self._authorized, self._unauthorized)
+        losses = method.losses(step)
+        rate = self._schedule.learning_rate * rate_share(self.done, steps)
+        learner.descend(torch.stack(list(losses.terms.values())).sum(), rate)
+        return losses

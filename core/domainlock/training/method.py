@@ -1,0 +1,47 @@
+"""What the training loop asks of a method.
+
+This module and the methods import torch only inside functions, if at all. The form and the command read
+their settings, and would otherwise wait over a second for it.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from domainlock.training.step import Step
+
+
+@dataclass(frozen=True)
+class Losses:
+    terms: dict[str, Tensor]  # Their sum is minimised; each is charted under its name.
+    weights: tuple[Tensor, Tensor] | None = None  # Rows of the authorized pool, and the weight given to each.
+    figures: dict[str, Tensor] = field(default_factory=dict)  # Other numbers worth showing.
+
+
+class Method(BaseModel):
+    """A loss. A subclass's fields are its settings, and its docstring's first line describes it on screen."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    trains_on_unauthorized: ClassVar[bool] = False
+    paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
+
+    @abstractmethod
+    def losses(self, step: Step) -> Losses: ...
+
+    def shared_steps(self, steps: int) -> int:
+        """For how many steps at the start the network trains as its baseline does."""
+        return 0
+
+    @classmethod
+    def summary(cls) -> str:
+        return (cls.__doc__ or "").strip().splitlines()[0]

@@ -1,0 +1,1 @@
+"""Pieces that the pages are built from."""

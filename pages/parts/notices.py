@@ -1,0 +1,38 @@
+"""Messages that may hold a user's own words. Streamlit's alerts would read those as Markdown."""
+
+from typing import Literal
+
+import streamlit as st
+
+Tone = Literal["good", "warning", "error", "neutral"]
+Colour = Literal["green", "orange", "red", "gray"]
+
+_LOOKS: dict[Tone, tuple[Colour, str]] = {
+    "good": ("green", ":material/check_circle:"),
+    "warning": ("orange", ":material/warning:"),
+    "error": ("red", ":material/cancel:"),
+    "neutral": ("gray", ":material/help:"),
+}
+TONES: dict[str, Tone] = {
+    "locked": "good",
+    "authorized": "good",
+    "weak": "warning",
+    "not locked": "error",
+    "collapsed": "error",
+    "failed": "error",
+    "unauthorized": "error",
+}
+
+
+def badge(word: str) -> None:
+    """A verdict, state or decision: a word and an icon, never a colour alone."""
+    colour, icon = _LOOKS[TONES.get(word, "neutral")]
+    st.badge(word.capitalize(), color=colour, icon=icon)
+
+
+def notice(tone: Tone, title: str, text: str) -> None:
+    """`title` is ours; `text` may be anybody's."""
+    colour, icon = _LOOKS[tone]
+    with st.container(border=True, gap="xsmall", height="stretch"):
+        st.markdown(f":{colour}[{icon} **{title}**]")
+        st.text(text)

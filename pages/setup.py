@@ -1,0 +1,109 @@
+from typing import Any
+
+import streamlit as st
+
+from domainlock.data.domain import count_files
+from domainlock.errors import DomainLockError
+from domainlock.locking import METHODS
+from domainlock.models.architecture import BACKBONES
+from domainlock.runs.config import LockConfig
+from domainlock.runs.estimate import seconds_on_two_cores
+from domainlock.runs.plan import make_plan
+from domainlock.runs.records import duration
+from pages.parts.choosing import train
+from pages.parts.domain_cards import choose_domains
+from pages.parts.fields import field_input
+from pages.parts.notices import notice
+
+PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
+
+
+@st.cache_data(ttl=60, show_spinner="Looking at the images…")
+def outlook(settings: dict[str, Any]) -> str:
+    config = LockConfig.from_settings(settings).located()
+    plan = make_plan(config)
+    seconds = seconds_on_two_cores(plan, sum(map(count_files, config.locations)))
+    time = "" if seconds is None else f" Roughly {duration(seconds)} on two CPU cores."
+    download = " The pretrained weights are downloaded on first use." if plan.pretrained else ""
+    return f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"
+
+
+st.title("Set up")
+st.subheader("1. Where should it work?", anchor=False)
+settings: dict[str, Any] = dict(choose_domains())
+
+st.subheader("2. How should it be locked?", anchor=False)
+left, middle, right = st.columns([3, 3, 2])
+with left:
+    settings["method"] = st.segmented_control(
+        "Method",
+        METHODS,
+        default=next(iter(METHODS)),
+        required=True,
+        format_func=lambda name: METHODS[name].title,
+        key="method",
+        persist_state="session",
+    )
+    method = METHODS[settings["method"]]
+    st.caption(method.summary())
+with middle:
+    settings["preset"] = st.segmented_control(
+        "Preset",
+        PRESETS,
+        default="default",
+        required=True,
+        format_func=PRESETS.__getitem__,
+        key="preset",
+        persist_state="session",
+    )
+    is_paper = settings["preset"] == "paper"
+    st.caption(
+        "Fine-tunes VGG-11 or ResNet-50 at the paper's size, rate and batch. Slow without a GPU."
+        if is_paper
+        else "A small network for small images, and a frozen, pretrained ResNet-50 for photographs."
+    )
+percent = right.number_input(
+    "Authorized images refused, at most (%)",
+    min_value=0.1,
+    max_value=50.0,
+    value=100 * LockConfig.model_fields["refusal_rate"].default,
+    step=0.5,
+    format="%g",
+    key="refusal_percent",
+    persist_state="session",
+    help="A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter.",
+)
+settings["refusal_rate"] = percent / 100
+
+with st.expander("More settings"):
+    with st.container(horizontal=True):
+        for name, field in method.model_fields.items():
+            default = method.paper_settings.get(name, field.default) if is_paper else field.default
+            with st.container(width=230):
+                settings[name] = field_input(field, f"{method.name}:{settings['preset']}:{name}", default)
+    with st.container(horizontal=True):
+        settings["backbone"] = st.selectbox(
+            "Backbone",
+            BACKBONES,
+            index=None,
+            placeholder="Automatic",
+            accept_new_options=True,
+            key="backbone",
+            persist_state="session",
+            help="Pick one, or type any timm model name.",
+            width=230,
+        )
+        for name, field in LockConfig.model_fields.items():
+            if field.title:
+                with st.container(width=230):
+                    settings[name] = field_input(field, name, field.default)
+
+st.subheader("3. Train", anchor=False)
+try:
+    st.text(outlook(settings))
+    ready = True
+except DomainLockError as error:
+    notice("warning", "Not ready to train", str(error))
+    ready = False
+if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
+    train(LockConfig.from_settings(settings))

@@ -87,7 +87,7 @@ def results(examined: list[Examination]) -> None:
 
 run = choose_run("Authorize", prefer_finished=True)
 if (state := run.status.state) != "finished":
-    st.info(f"This run is {state}. Images can be tested once it has finished.", title="No model yet")
+    st.info(f"Images can be tested once the run has finished. Its state: {state}.", title="No model yet")
     st.page_link(
         "pages/train.py", label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id}
     )

@@ -14,7 +14,8 @@ with words:
     st.subheader("Decide where your classifier works", anchor=False)
     st.markdown(
         "A model trained on one kind of image, its **domain**, often works on others too, where its owner "
-        "never meant it to be used. Lock it, and it stays accurate at home and fails everywhere else."
+        "never meant it to be used. Lock it, and it stays accurate at home and fails on the domains "
+        "that you shut out."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         demo_button()

@@ -9,7 +9,7 @@ from pages.parts.charts import accuracy_chart, loss_chart, weight_chart
 from pages.parts.choosing import choose_run
 from pages.parts.notices import TONES, notice
 
-SECONDS_BETWEEN_REFRESHES = 0.7
+SECONDS_BETWEEN_REFRESHES = 1.0
 
 
 def controls(run: Run, status: Status) -> None:
@@ -74,9 +74,9 @@ def results_table(result: Result) -> None:
     st.subheader("On held-out images", anchor=False)
     st.dataframe(result.table(), hide_index=True, alt="Accuracy on each domain, with and without the guard")
     st.caption(
-        f"The **guard** refuses images unlike the authorized ones, and about {result.refusal_rate:.1%} of those too. "
-        "A refusal counts as wrong on an authorized domain, and as a guess elsewhere. Whoever holds the "
-        "weights can remove a guard, so the network is also judged alone."
+        f"The **guard** refuses images unlike the authorized ones, and about {result.refusal_rate:.1%} "
+        "of those too. A refusal counts as wrong on an authorized domain, and as a guess elsewhere. Whoever "
+        "holds the weights can remove a guard, so the network is also judged alone."
     )
     if result.rate_warning:
         notice("warning", "The refusal rate was raised", result.rate_warning)
@@ -93,9 +93,8 @@ def about(run: Run, setup: Setup, status: Status) -> None:
     if skipped and not status.active:
         with st.expander(f"Skipped files ({len(skipped):,})"):
             st.dataframe(skipped, hide_index=True, alt="Files that could not be read, with the reason")
-    st.text(
-        f"{setup.plan}. Seed {run.config.seed}. Device: {setup.device}. Time: {duration(status.seconds_spent)}."
-    )
+    spent = duration(status.seconds_spent)
+    st.text(f"{setup.plan}. Seed {run.config.seed}. Device: {setup.device}. Time: {spent}.")
 
 
 def show(run: Run, was_active: bool) -> None:

@@ -56,7 +56,7 @@ def list_files(path: Path) -> list[Entry]:
 
 
 def file_entry(path: Path, parts: tuple[str, ...]) -> Entry:
-    return Entry(parts, path.stat().st_size if path.exists() else 0, partial(path.open, "rb"))
+    return Entry(parts, path.stat().st_size if path.exists() else 0, lambda: path.open("rb"))
 
 
 def read_in_parallel(readers: Sequence[Callable[[], Pixels]]) -> Iterator[Pixels | UnreadableImageError]:

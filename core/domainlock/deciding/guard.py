@@ -6,6 +6,7 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from domainlock.deciding.gaussian import Gaussian
 from domainlock.models.tensor_file import prefixed, under
@@ -18,7 +19,7 @@ class Guard:
     """Looks for several signs of another domain, and scores an image by the strongest.
 
     There is a sign for each block of a description (its Mahalanobis distance from the authorized images),
-    and one for each unauthorized domain that the method trained on (how far it lies in that direction).
+    and one for each unauthorized domain that the method trained on (how nearly it lies in that direction).
     Everything here is on the CPU in float32, so that scores do not depend on the device.
     """
 
@@ -43,7 +44,8 @@ class Guard:
         """In deviations above what is usual for authorized images. (n, d) -> (n, signs)"""
         offsets = _offsets(self.blocks, descriptions)
         distances = torch.stack([offset.square().mean(1).add(1e-6).log() for offset in offsets], dim=1)
-        signs = torch.cat([distances, torch.cat(offsets, dim=1) @ self.bearings.T], dim=1)
+        cosines = normalize(torch.cat(offsets, dim=1)) @ self.bearings.T
+        signs = torch.cat([distances, cosines * descriptions.shape[1] ** 0.5], dim=1)
         return ((signs - self.usual) / self.unit).nan_to_num(nan=torch.finfo(signs.dtype).max)
 
     def tensors(self) -> dict[str, Tensor]:
@@ -63,8 +65,8 @@ class Guard:
         blocks = [Gaussian.fit(block, labels) for block in authorized.split(widths, dim=1)]
         bearings = authorized.new_zeros(len(seen), authorized.shape[1])
         for bearing, descriptions in zip(bearings, seen, strict=True):
-            mean = torch.cat(_offsets(blocks, descriptions), dim=1).mean(0)
-            bearing.copy_(mean / mean.norm().clamp(min=1e-6))
+            directions = normalize(torch.cat(_offsets(blocks, descriptions), dim=1))
+            bearing.copy_(normalize(directions.mean(0), dim=0))
         signs = len(blocks) + len(seen)
         return cls(blocks, bearings, torch.zeros(signs), torch.ones(signs))
 

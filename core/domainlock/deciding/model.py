@@ -132,7 +132,7 @@ class LockedModel:
     def _explain(self, sign: int) -> str:
         styles = len(self.guard.blocks) - 1
         if sign > styles:
-            return f"It is more like {self.info.seen[sign - styles - 1]} than authorized images are"
+            return f"It resembles the unauthorized domain {self.info.seen[sign - styles - 1]}"
         if sign == styles:
             return "It shows nothing close to an authorized class"
         what = (

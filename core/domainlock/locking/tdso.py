@@ -27,7 +27,7 @@ class Tdso(Method):
         "warm-up",
         title="Pseudo-labels",
         description="Which of the network's answers are shifted to the next class: those at the end of the "
-        "warm-up, or its current ones, as the paper prints it. Current answers move whenever they are fitted.",
+        "warm-up, or its current ones, as the paper prints it. Those move whenever they are fitted.",
     )
     strength: float = Field(
         0.3, gt=0, title="Strength", description="Weight of the wrong-label loss. The paper's is 1."

@@ -15,7 +15,7 @@ _STYLE_WEIGHT = 0.5
 
 
 class StyleHead(nn.Module):
-    """The head of a frozen backbone. It reads style as well as features, so that it can tell domains apart."""
+    """The head of a frozen backbone. It reads style as well as features, to tell domains apart."""
 
     centre: Tensor
     spread: Tensor

@@ -1,9 +1,20 @@
 """A network small enough to train live on a laptop."""
 
-from torch import nn
+from torch import Tensor, nn
 
 WIDTH = 128
-STAGES = {"0": 32, "1": 64, "2": 128}  # Module name: channels.
+STAGES = {"1": 32, "2": 64, "3": 128}  # Module name: channels.
+
+
+class FadeBackground(nn.Module):
+    """Takes away most of each image's mean colour.
+
+    Otherwise a network trained on black backgrounds fails on any other, and a lock has nothing to take
+    away. The rest of the mean stays, because colour may be what tells classes or domains apart.
+    """
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images - 0.9 * images.mean((2, 3), keepdim=True)
 
 
 def small_cnn(image_size: int) -> nn.Module:
@@ -15,4 +26,6 @@ def small_cnn(image_size: int) -> nn.Module:
         for given, made, kernel in zip(channels, channels[1:], (4, 3, 3), strict=False)
     ]
     pool = nn.Identity() if image_size in (16, 32) else nn.AdaptiveAvgPool2d(grid)
-    return nn.Sequential(*stages, pool, nn.Flatten(), nn.Linear(channels[-1] * grid**2, WIDTH), nn.ReLU(True))
+    return nn.Sequential(
+        FadeBackground(), *stages, pool, nn.Flatten(), nn.Linear(channels[-1] * grid**2, WIDTH), nn.ReLU(True)
+    )

@@ -1,9 +1,16 @@
 """timm's architectures, and their pretrained weights: from the cache first, and as safetensors only."""
 
+import errno
 from typing import Any
 
 import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from torch import nn
 
 from domainlock.errors import ModelError
@@ -18,8 +25,11 @@ def create(name: str, image_size: int, pretrained: bool) -> Any:
     options: dict[str, Any] = {"img_size": image_size} if card and card.fixed_input_size else {}
     if pretrained:
         options["pretrained_cfg_overlay"] = {"file": _weights(name, card), "custom_load": False}
-    model = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
-    if isinstance(model, timm.models.VGG):
+    try:
+        model: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    except (AssertionError, TypeError, ValueError) as error:
+        raise ModelError(f"{name} cannot be built for images of {image_size} px: {error}") from None
+    if name.startswith("vgg"):
         # Its dense layers hold 120 million weights, and are made for a 7×7 map.
         model.pre_logits = nn.Identity()
     if not hasattr(model, "feature_info"):
@@ -46,9 +56,11 @@ def _weights(name: str, card: Any) -> str:
     if isinstance(cached, str):
         return cached
     try:
+        # One short try first: on a dead link, the download itself would retry for minutes.
+        get_hf_file_metadata(hf_hub_url(card.hf_hub_id, _WEIGHTS_FILE), timeout=constants.HF_HUB_ETAG_TIMEOUT)
         return hf_hub_download(card.hf_hub_id, _WEIGHTS_FILE)
     except Exception as error:  # The hub raises its own errors, its HTTP client's, and the system's.
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             raise
         raise ModelError(
             f"The weights of {name} are not cached, and could not be fetched from huggingface.co. "

@@ -15,7 +15,7 @@ from domainlock.models.architecture import SMALL_CNN
 from domainlock.training.method import Method
 
 DOMAIN_KEYS = ("source", "unauthorized", "evaluate_on")
-DEMO = {"source": ["mnist-5k"], "unauthorized": ["printed-digits", "scanned-digits", "photo-digits"]}
+DEMO = {"source": ["mnist-5k"], "unauthorized": ["scanned-digits", "printed-digits", "photo-digits"]}
 
 
 class LockConfig(BaseModel):

@@ -1,5 +1,6 @@
 """Starting a run's worker, and waiting for it."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -54,6 +55,8 @@ def _spawn(run: Run) -> None:
         # In a session of its own, the worker outlives the server or terminal that started it.
         worker = subprocess.Popen(
             [sys.executable, "-P", "-m", "domainlock.runs.worker", run.path],
+            # By default idle threads spin so long that a browser on the same cores halves the speed.
+            env={"GOMP_SPINCOUNT": "10000", **os.environ},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

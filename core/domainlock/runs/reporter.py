@@ -26,7 +26,7 @@ class Reporter:
         self.begin("Starting")
 
     def begin(self, activity: str, state: State = "running") -> Callable[[int, int], None]:
-        """Announce an activity. Returns a function of (done, total) that raises StopRequested when asked to."""
+        """Announce an activity. The function returned takes (done, total), and may raise StopRequested."""
         if self._status.state == "queued":
             self._origin += time.monotonic() - self._written  # Waiting is not work.
         self._status = Status(state=state, activity=activity)

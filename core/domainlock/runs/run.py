@@ -135,7 +135,7 @@ class Run:
 
     @contextmanager
     def claim(self, patience: float = 0) -> Iterator[bool]:
-        """Hold the run's lock, if it is free. A worker holds it for life, and the system frees it at death."""
+        """Hold the run's lock, if it is free. A worker holds it for life; the system frees it at death."""
         lock = FileLock(self.path / "worker.lock")
         try:
             lock.acquire(timeout=patience)

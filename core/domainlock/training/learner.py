@@ -18,7 +18,7 @@ def rate_share(step: int, steps: int) -> float:
 
 
 class Learner:
-    """Fused AdamW through its functional form: the class would import torch's compiler, which takes a second."""
+    """Uses AdamW's functional form: the class imports torch's compiler, which takes a second."""
 
     def __init__(self, module: nn.Module, device: Device, weight_decay: float) -> None:
         self.module = module

@@ -1,0 +1,18 @@
+FROM python:3.11-slim
+
+RUN useradd --create-home --uid 1000 domainlock && install -d -o domainlock /data
+COPY . /src
+# PyPI's torch carries CUDA, so the image uses a GPU when it is given one.
+RUN pip install --no-cache-dir /src && rm -r /src
+
+USER domainlock
+WORKDIR /home/domainlock
+ENV DOMAINLOCK_HOME=/data \
+    HF_HOME=/data/huggingface \
+    STREAMLIT_SERVER_ADDRESS=0.0.0.0 \
+    STREAMLIT_BROWSER_SERVER_ADDRESS=localhost
+VOLUME /data
+EXPOSE 8501
+HEALTHCHECK --start-period=20s CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8501/_stcore/health', timeout=5)"]
+ENTRYPOINT ["domainlock"]
+CMD ["app", "--no-browser", "--port", "8501"]

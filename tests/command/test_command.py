@@ -1,0 +1,63 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from domainlock.runs.run import Run
+from tests.helpers import command, until
+
+
+def test_lock_then_check(grey, amber, tmp_path):
+    (tmp_path / "lock.toml").write_text("steps = 9999\nbatch_size = 16\n")
+    options = ["--config", "lock.toml", "--set", "steps=160", "--out", "run"]
+    locked = command("lock", "--source", grey, "--unauthorized", amber, *options, cwd=tmp_path)
+    assert "160 steps of 16" in locked.stdout and "Network alone: locked" in locked.stdout
+
+    (tmp_path / "[red]notes.png").write_text("no image")
+    checked = command("check", "run", grey / "down", amber / "down", "[red]notes.png", "--json", cwd=tmp_path)
+    lines = [json.loads(line) for line in checked.stdout.splitlines()]
+    assert list(lines[0]) == ["file", "decision", "label", "p_value", "reason"]
+    assert lines[0]["file"] == str(grey / "down" / "down0.png")
+    assert sum(line["label"] == "down" for line in lines[:120]) > 108
+    assert [line["decision"] for line in lines[120:]] == ["unauthorized"] * 40 + ["unreadable"]
+    assert "[red]notes.png" in command("check", "run", "[red]notes.png", cwd=tmp_path).stdout
+    assert Run(tmp_path / "run").id in command("runs").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("lock", "Give an authorized domain"),
+        ("lock --source nowhere", "no domain 'nowhere'"),
+        ("lock --source mnist-5k --set steps", "KEY=VALUE"),
+        ("lock --source mnist-5k --device tpu", "no device 'tpu'"),
+        ("lock --source mnist-5k --config none.toml", "Cannot read none.toml"),
+        ("lock --source not.zip", "as a zip"),
+        ("check nothing not.png", "no run 'nothing'"),
+        ("check not.zip not.png", "not a DomainLock file"),
+    ],
+)
+def test_an_error_is_a_line_without_a_traceback(arguments, cause, tmp_path):
+    for name in ("not.zip", "not.png"):
+        (tmp_path / name).write_text("text")
+    ended = command(*arguments.split(), cwd=tmp_path)
+    assert ended.returncode == 1 and cause in ended.stderr
+    assert "Traceback" not in ended.stderr and not ended.stdout
+
+
+def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):
+    run = Run(tmp_path / "run")
+    arguments = ["lock", "--source", grey, "--set", "steps=1000000", "--out", run.path]
+    with subprocess.Popen(
+        [sys.executable, "-m", "domainlock", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell that runs the tests in the background has SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        until(lambda: run.log_file.exists() and run.status.activity == "Training")
+        process.send_signal(signal.SIGINT)
+        assert f"domainlock resume {run.id}" in process.communicate(timeout=60)[1]
+    assert run.status.state == "stopped" and run.checkpoint_file.exists()

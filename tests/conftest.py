@@ -1,0 +1,35 @@
+import pytest
+
+import domainlock
+from domainlock.runs.catalogue import list_runs
+from tests.helpers import make_domain
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOMAINLOCK_HOME", str(folder))
+        yield folder
+        for run in list_runs():
+            run.stop()
+
+
+@pytest.fixture(scope="session")
+def grey(tmp_path_factory):
+    return make_domain(tmp_path_factory.mktemp("domains") / "grey", "grey", per_class=120)
+
+
+@pytest.fixture(scope="session")
+def amber(tmp_path_factory):
+    return make_domain(tmp_path_factory.mktemp("domains") / "amber", "amber")
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return {"steps": 160, "batch_size": 16, "device": "cpu", "progress": False}
+
+
+@pytest.fixture(scope="session")
+def locked_run(grey, amber, quick):
+    return domainlock.lock(grey, amber, **quick)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import mahalanobis
+from sklearn.decomposition import PCA
+
+from domainlock.deciding.conformal import p_values, supported_rate
+from domainlock.deciding.gaussian import Gaussian
+from domainlock.deciding.guard import Guard
+
+
+def test_p_values_of_a_worked_example():
+    p = p_values(torch.tensor([0.0, 2.0, 2.5, 9.0]), torch.tensor([1.0, 2.0, 2.0, 3.0]))
+    assert p.tolist() == [1, 0.8, 0.4, 0.2]
+
+
+@pytest.mark.parametrize("count", [1, 5, 48, 49, 50, 500])
+def test_an_image_beyond_all_calibration_is_always_refused(count):
+    rate = supported_rate(0.02, count)
+    assert p_values(torch.tensor([1e9]), torch.arange(float(count))) <= rate
+    assert (rate == 0.02) == (count >= 49)
+
+
+def test_distances_are_those_of_probabilistic_pca():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(500, 4)) @ random.normal(size=(4, 8)) + random.normal(0, 0.3, (500, 8))
+    rows /= rows.std(0)
+    pca = PCA(4).fit(rows)
+    expected = [mahalanobis(row, pca.mean_, pca.get_precision()) for row in rows[:20]]
+    data = torch.tensor(rows, dtype=torch.float32)
+    ours = Gaussian.fit(data, torch.zeros(500, dtype=torch.long)).offsets(data[:20]).norm(dim=1)
+    assert np.allclose(ours, expected, rtol=0.01)
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.1])
+def test_the_share_refused_agrees_with_the_rate_over_seeds(rate):
+    shares = []
+    for seed in range(20):
+        torch.manual_seed(seed)
+        training, calibration, test = (torch.randn(1399, 10).exp() @ torch.randn(10, 40)).split(
+            [200, 199, 1000]
+        )
+        guard = Guard.fit(training, torch.arange(200) % 2, [24, 16])
+        p = p_values(guard.signs(test).amax(1), guard.signs(calibration).amax(1).sort().values)
+        shares.append(float((p <= rate).double().mean()))
+    assert np.mean(shares) == pytest.approx(rate, abs=3 * np.sqrt(rate / 200 / 20))
+
+
+def test_the_strongest_sign_names_what_changed():
+    torch.manual_seed(0)
+    drift = torch.ones(200) * 0.6
+    guard = Guard.fit(
+        torch.randn(800, 200), torch.arange(800) % 2, [100, 100], [torch.randn(300, 200) + drift]
+    )
+    louder = torch.randn(50, 200) * torch.tensor([1.0] * 100 + [3.0] * 100)
+    assert guard.signs(louder).argmax(1).tolist() == [1] * 50
+    assert guard.signs(torch.randn(50, 200) + drift).argmax(1).tolist() == [2] * 50
+
+
+def test_a_class_of_one_image_leaves_no_centre_of_its_own():
+    rows = torch.randn(40, 6)
+    gaussian = Gaussian.fit(rows, torch.tensor([0] * 39 + [1]))
+    assert torch.allclose(gaussian.centres[1], torch.zeros(6), atol=1e-5)

@@ -1,0 +1,68 @@
+import io
+import subprocess
+import sys
+import time
+import zipfile
+
+import numpy as np
+from PIL import Image
+
+CLASSES = ("across", "down", "spot")
+
+
+def shape(label, style, random, size=24):
+    """A bar or a spot. The style sets its colours, and so its domain."""
+    mask = np.zeros((size, size), bool)
+    at, width = random.integers(size // 4, size // 2), size // 5
+    if label == "across":
+        mask[at : at + width, 2:-2] = True
+    elif label == "down":
+        mask[2:-2, at : at + width] = True
+    else:
+        mask[at : at + 2 * width, at : at + 2 * width] = True
+    ink, ground = {
+        "grey": (230, 20),
+        "amber": ((250, 200, 90), (70, 20, 0)),
+        "blue": ((150, 220, 250), (0, 30, 90)),
+    }[style]
+    pixels = np.where(mask[..., None], ink, ground) + random.normal(0, 8, (size, size, 3))
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def make_domain(folder, style="grey", per_class=40, classes=CLASSES, seed=0, size=24):
+    random = np.random.default_rng([seed, len(style)])
+    for label in classes:
+        (folder / label).mkdir(parents=True)
+        for index in range(per_class):
+            shape(label, style, random, size).save(folder / label / f"{label}{index}.png")
+    return folder
+
+
+def encoded(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def noise_png(seed):
+    return encoded(Image.fromarray(np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8)))
+
+
+def make_zip(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "domainlock", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.02)

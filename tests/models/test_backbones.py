@@ -1,0 +1,57 @@
+import socket
+import time
+
+import numpy as np
+import pytest
+import timm
+import torch
+from huggingface_hub import constants
+
+from domainlock.errors import ModelError
+from domainlock.models.architecture import BACKBONES
+from domainlock.models.backbone import Backbone, channel_statistics
+
+
+@pytest.mark.parametrize("name", [*BACKBONES.values(), "convnext_atto", "swin_tiny_patch4_window7_224"])
+def test_a_description_ends_with_the_features_and_does_not_depend_on_the_batch(name):
+    backbone = Backbone(name, 56).eval()
+    images = 255 * torch.rand(3, 3, 56, 56)
+    with torch.no_grad():
+        descriptions = backbone.describe(images)
+        assert descriptions.shape == (3, sum(backbone.widths))
+        assert torch.equal(descriptions[:, -backbone.width :], backbone(images))
+        torch.testing.assert_close(backbone.describe(images[1:2])[0], descriptions[1], atol=1e-3, rtol=1e-3)
+
+
+def test_channel_statistics_agree_with_numpy():
+    values = np.random.default_rng(0).normal(100, 2, (2, 5, 7, 3)).astype(np.float32)
+    expected = np.hstack([values.mean((1, 2)), values.std((1, 2))])
+    assert np.allclose(channel_statistics(torch.from_numpy(values)), expected, rtol=1e-4)
+
+
+def test_pretrained_features_are_timms():
+    images = torch.rand(2, 3, 64, 64)
+    theirs = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    ours = Backbone("resnet18.a1_in1k", 64, pretrained=True).eval()
+    torch.testing.assert_close(ours(255 * images), theirs((images - mean) / deviation), atol=1e-3, rtol=1e-3)
+
+
+def test_a_hub_that_never_answers_is_given_up_on_quickly(monkeypatch, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1)
+        began = time.monotonic()
+        with pytest.raises(ModelError, match="pretrained=false"):
+            Backbone("resnet18.a1_in1k", 64, pretrained=True)
+        assert time.monotonic() - began < 30
+
+
+@pytest.mark.parametrize("name", ["resnet5000", "resnet18.no_such_tag"])
+def test_an_unknown_backbone_is_named(name):
+    with pytest.raises(ModelError, match="There is no backbone"):
+        Backbone(name, 32)

@@ -1,0 +1,115 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from domainlock.locking import METHODS
+from domainlock.locking.supervised import Supervised
+from domainlock.models.architecture import Architecture
+from domainlock.models.network import Network
+from domainlock.training.batches import Pool, Sampler, jiggle
+from domainlock.training.device import Device
+from domainlock.training.learner import Learner
+from domainlock.training.loop import Schedule, Trainer
+
+CPU = Device.choose("cpu")
+GPUS = [
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")),
+    pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs MPS")),
+]
+
+
+def trainer_for(name, device=CPU, steps=12):
+    torch.manual_seed(0)
+    labels = torch.arange(48) % 3
+    images = (torch.rand(48, 16, 16, 3) * 100 + 150 * torch.eye(3)[labels, None, None]).byte()
+    network = Network(Architecture(backbone="small-cnn", image_size=16, frozen=False, classes=3))
+    return Trainer(
+        device.place(network).trainable(),
+        METHODS[name](),
+        Supervised(),
+        Schedule(steps, 1e-3, 0.01),
+        Sampler(device, 0, 8, augment=True),
+        Pool(images.to(device.where), labels.to(device.where)),
+        (255 - images).to(device.where),
+    )
+
+
+def advanced(trainer, steps):
+    for _ in range(steps):
+        trainer.advance()
+    return trainer
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[key], second[key]) for key in first)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_no_step_waits_for_the_device(name, monkeypatch):
+    """On the meta device, reading a value or mixing in a CPU tensor raises. It has no fused optimiser."""
+    monkeypatch.setattr("domainlock.training.learner.adamw", lambda *_, **__: None)
+    losses = advanced(trainer_for(name, Device(torch.device("meta"), torch.float32)), 5).advance()
+    assert all(term.is_meta for term in losses.terms.values())
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_baseline_is_exactly_a_supervised_run(name):
+    trainer, plain = advanced(trainer_for(name), 12), advanced(trainer_for("supervised"), 12)
+    assert same(trainer.baseline.state(), plain.locked.state())
+    assert same(trainer.locked.state(), plain.locked.state()) == (name == "supervised")
+
+
+@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("pause", [2, 3, 7])
+def test_a_restored_trainer_goes_on_exactly(name, pause):
+    resumed = trainer_for(name)
+    resumed.restore(advanced(trainer_for(name), pause).state())
+    assert same(advanced(resumed, 12 - pause).state(), advanced(trainer_for(name), 12).state())
+
+
+@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("gpu", GPUS)
+def test_a_gpu_learns(name, gpu):
+    trainer = trainer_for(name, Device.choose(gpu), steps=80)
+    first = float(trainer.advance().terms["supervised"].detach())
+    assert float(advanced(trainer, 78).advance().terms["supervised"].detach()) < first / 2
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_the_learner_takes_the_steps_of_torchs_adamw(dtype):
+    ours, inputs = nn.Linear(4, 2), torch.randn(8, 4)
+    theirs = copy.deepcopy(ours)
+    learner = Learner(ours, Device(torch.device("cpu"), dtype), weight_decay=0.1)
+    optimiser = torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=0.1)
+    for _ in range(5):
+        learner.descend(ours(inputs).square().mean(), 0.01)
+        optimiser.zero_grad()
+        theirs(inputs).square().mean().backward()
+        optimiser.step()
+    torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+def test_a_float16_step_that_overflows_is_skipped():
+    module = nn.Linear(4, 2)
+    before = module.weight.clone()
+    Learner(module, Device(torch.device("cpu"), torch.float16), 0).descend(
+        module(torch.ones(4)).sum() * 1e38, 1
+    )
+    assert torch.equal(module.weight, before)
+
+
+def test_an_epoch_draws_every_image_once():
+    pool, sampler = Pool(torch.zeros(10, 2), torch.arange(10)), Sampler(CPU, 0, 4, augment=True)
+    drawn = torch.cat([sampler.draw(pool, "first", step).labels for step in range(5)]).tolist()
+    assert sorted(drawn[:10]) == sorted(drawn[10:]) == list(range(10))
+    assert drawn[:10] != drawn[10:]
+
+
+def test_jiggle_moves_pixels_as_asked():
+    images = torch.randint(256, (1, 25, 25, 3), dtype=torch.uint8)
+    amounts = torch.zeros(4, 1, 1, 1)
+    assert torch.equal(jiggle(images, amounts), images)
+    amounts[2] = 1
+    assert torch.equal(jiggle(images, amounts)[:, :-2], images[:, 2:])

@@ -17,7 +17,9 @@ def main() -> None:
         st.Page("pages/home.py", title="Home", icon=":material/home:", default=True),
         st.Page("pages/setup.py", title="Set up", icon=":material/tune:"),
         st.Page("pages/train.py", title="Train", icon=":material/monitoring:"),
+        st.Page("pages/map.py", title="Map", icon=":material/scatter_plot:"),
         st.Page("pages/authorize.py", title="Authorize", icon=":material/verified_user:"),
+        st.Page("pages/adapt.py", title="Adapt", icon=":material/move_down:"),
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import domainlock
+from domainlock.runs.kinds import open_run
 from domainlock.runs.launch import wait
 from domainlock.runs.run import Run
 
@@ -23,8 +24,12 @@ def finished(folder: Path, start: Callable[[Path], Run]) -> Run:
     """The run in `folder`: started, resumed or merely read, as needed."""
     if not folder.exists():
         return start(folder)
-    run = Run(folder)
+    run = open_run(folder)
     return run if wait(run).state == "finished" else domainlock.resume(run, progress=False)
+
+
+def mean_percent(shares: Iterable[float]) -> str:
+    return f"{100 * statistics.fmean(shares):.1f}"
 
 
 def percent(shares: Iterable[float]) -> str:

@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import print_header, print_row
-from domainlock.runs.config import DEMO
-from domainlock.runs.run import Run
+from domainlock.runs.kinds import LockRun
+from domainlock.runs.lock_config import DEMO
 
 
 def measure(home: Path) -> tuple[float, float, float]:
     """Seconds to the first live point and to the end, and the peak gigabytes of command and worker."""
-    run = Run(home / "run")
+    run = LockRun(home / "run")
     options = [f"--{role}={domain}" for role, domains in DEMO.items() for domain in domains]
     began, first, peak = time.monotonic(), 0.0, 0
     command = psutil.Popen(

@@ -6,7 +6,7 @@ from typing import Any
 
 import domainlock
 from benchmarks.common import finished, folders, percent, print_header, print_row
-from domainlock.runs.config import DEMO
+from domainlock.runs.lock_config import DEMO
 from domainlock.runs.run import Run
 
 # Settings, and the number of seeds.
@@ -38,9 +38,7 @@ def main() -> None:
     for task, domains in tasks.items():
         for variant, (settings, seeds) in VARIANTS.items():
             results = [
-                finished(
-                    out / f"{task} {variant} {seed}", partial(lock, domains | settings | {"seed": seed})
-                ).result
+                finished(out / f"{task} {variant} {seed}", partial(lock, domains | settings | {"seed": seed})).result
                 for seed in range(seeds)
             ]
             figures = [

@@ -22,6 +22,7 @@ from domainlock.data.domain import load_domain
 from domainlock.locking.tdso import Tdso
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
+from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.learner import Learner
@@ -66,7 +67,7 @@ def our_loop(network: Network, pools: list[Pool], batch: int, device: Device) ->
     learner = Learner(device.place(network).trainable().train(), device, 0)
     method, sampler = (
         Tdso(pseudo_labels="current", strength=1, warm_up=0, ramp=0),
-        Sampler(device, 0, batch, True),
+        Sampler(device, 0, batch, jiggle),
     )
     numbers = iter(range(10**6))
 

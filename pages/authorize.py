@@ -8,8 +8,10 @@ from streamlit.typing import UploadedFile
 
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
+from domainlock.runs.kinds import LockRun
 from domainlock.runs.run import Run
-from pages.parts.choosing import choose_run
+from pages.parts.choosing import choose_finished_run
+from pages.parts.models import NETWORK_NAMES, examiner_of
 from pages.parts.notices import badge, notice
 
 if TYPE_CHECKING:
@@ -19,14 +21,6 @@ MOST_UPLOADS = 1000
 CARDS_ON_A_PAGE = 12
 
 
-@st.cache_resource(max_entries=2, show_spinner="Loading the model…")
-def load_examiner(run: Run, run_id: str) -> Examiner:
-    """The id tells apart two runs that have used one folder."""
-    from domainlock.runs.examiner import Examiner  # Loads torch, which the other pages do without.
-
-    return Examiner(run)
-
-
 def examine_uploads(examiner: Examiner, run: Run, uploads: list[UploadedFile]) -> list[Examination]:
     """Each upload is examined once, and remembered only in this visitor's session."""
     known = st.session_state.get("examined", {})
@@ -34,13 +28,11 @@ def examine_uploads(examiner: Examiner, run: Run, uploads: list[UploadedFile]) -
     with st.spinner("Checking…"):
         found = examiner.examine([(upload.name, upload.getvalue()) for upload in new])
     known |= {(run.id, upload.file_id): result for upload, result in zip(new, found, strict=True)}
-    st.session_state["examined"] = {
-        (run.id, upload.file_id): known[run.id, upload.file_id] for upload in uploads
-    }
+    st.session_state["examined"] = {(run.id, upload.file_id): known[run.id, upload.file_id] for upload in uploads}
     return list(st.session_state["examined"].values())
 
 
-def card(found: Examination) -> None:
+def card(found: Examination, networks: dict[str, str]) -> None:
     decision = found.decision
     with st.container(horizontal=True, vertical_alignment="center"):
         badge(decision.decision)
@@ -51,10 +43,10 @@ def card(found: Examination) -> None:
     with st.container(horizontal=True, wrap=False):
         st.image(data_url(found.pixels, 128), width=128, alt=f"{decision.file}, as the model saw it")
         st.text(
-            f"Answer: {decision.label or 'refused'}\n"
+            f"Answer: {decision.label or ('unknown' if decision.decision == 'unknown' else 'refused')}\n"
             f"p-value: {decision.p_value:.3g}\n\n"
-            f"Unlocked network: {found.unlocked_answer}\n"
-            f"Locked network: {found.locked_answer}",
+            f"{networks['before']} network: {found.unlocked_answer}\n"
+            f"{networks['after']} network: {found.locked_answer}",
             width="stretch",
         )
     st.text(decision.reason)
@@ -82,27 +74,17 @@ def results(examined: list[Examination]) -> None:
         if index % 3 == 0:
             columns = grid.columns(3)
         with columns[index % 3].container(border=True, height="stretch", key=f"decision-{index}"):
-            card(found)
+            card(found, NETWORK_NAMES[run.kind])
 
 
-run = choose_run("Authorize", prefer_finished=True)
-if (state := run.status.state) != "finished":
-    st.info(f"Images can be tested once the run has finished. Its state: {state}.", title="No model yet")
-    st.page_link(
-        "pages/train.py", label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id}
-    )
-    st.stop()
-
+run = choose_finished_run("Authorize")
 result = run.result
-if result.with_guard.verdict != "locked":
-    notice(
-        "warning",
-        f"This model's verdict with its guard: {result.with_guard.verdict}",
-        result.with_guard.reason,
-    )
+if isinstance(run, LockRun) and (outcome := run.result.with_guard).verdict != "locked":
+    notice("warning", f"This model's verdict with its guard: {outcome.verdict}", outcome.reason)
 if result.rate_warning:
     notice("warning", "The refusal rate was raised", result.rate_warning)
 
+domains = list(run.config.names.values())
 upload_column, sample_column = st.columns([2, 1], gap="medium")
 uploads = upload_column.file_uploader(
     "Your images",
@@ -110,8 +92,8 @@ uploads = upload_column.file_uploader(
     help="JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF. None is stored.",
 )
 domain = sample_column.selectbox(
-    "Or held-out samples of",
-    [score.name for score in result.domains],
+    "Or samples of",
+    domains,
     index=None,
     placeholder="Every domain",
     disabled=bool(uploads),
@@ -124,10 +106,8 @@ if len(uploads) > MOST_UPLOADS:
     st.error(f"The page takes up to {MOST_UPLOADS:,} files at once. For more, use `domainlock check`.")
     st.stop()
 
-examiner = load_examiner(run, run.id)
+examiner = examiner_of(run)
 results(
     examine_uploads(examiner, run, uploads)
-    or examiner.examine_samples(
-        [domain] if domain else [score.name for score in result.domains], CARDS_ON_A_PAGE
-    )
+    or examiner.examine_samples([domain] if domain else domains, CARDS_ON_A_PAGE)
 )

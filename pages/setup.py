@@ -5,14 +5,14 @@ import streamlit as st
 from domainlock.data.domain import count_files
 from domainlock.errors import DomainLockError
 from domainlock.locking import METHODS
-from domainlock.models.architecture import BACKBONES
-from domainlock.runs.config import LockConfig
 from domainlock.runs.estimate import seconds_on_two_cores
+from domainlock.runs.launch import start
+from domainlock.runs.lock_config import LockConfig
 from domainlock.runs.plan import make_plan
 from domainlock.runs.records import duration
-from pages.parts.choosing import train
+from pages.parts.choosing import go_to
 from pages.parts.domain_cards import choose_domains
-from pages.parts.fields import field_input
+from pages.parts.fields import backbone_input, fields_input, method_input
 from pages.parts.notices import notice
 
 PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
@@ -35,17 +35,8 @@ settings: dict[str, Any] = dict(choose_domains())
 st.subheader("2. How should it be locked?", anchor=False)
 left, middle, right = st.columns([3, 3, 2])
 with left:
-    settings["method"] = st.segmented_control(
-        "Method",
-        METHODS,
-        default=next(iter(METHODS)),
-        required=True,
-        format_func=lambda name: METHODS[name].title,
-        key="method",
-        persist_state="session",
-    )
-    method = METHODS[settings["method"]]
-    st.caption(method.summary())
+    method = method_input(METHODS, "method")
+    settings["method"] = method.name
 with middle:
     settings["preset"] = st.segmented_control(
         "Preset",
@@ -76,27 +67,8 @@ percent = right.number_input(
 settings["refusal_rate"] = percent / 100
 
 with st.expander("More settings"):
-    with st.container(horizontal=True):
-        for name, field in method.model_fields.items():
-            default = method.paper_settings.get(name, field.default) if is_paper else field.default
-            with st.container(width=230):
-                settings[name] = field_input(field, f"{method.name}:{settings['preset']}:{name}", default)
-    with st.container(horizontal=True):
-        settings["backbone"] = st.selectbox(
-            "Backbone",
-            BACKBONES,
-            index=None,
-            placeholder="Automatic",
-            accept_new_options=True,
-            key="backbone",
-            persist_state="session",
-            help="Pick one, or type any timm model name.",
-            width=230,
-        )
-        for name, field in LockConfig.model_fields.items():
-            if field.title:
-                with st.container(width=230):
-                    settings[name] = field_input(field, name, field.default)
+    settings |= fields_input(method, f"{method.name}:{settings['preset']}", method.paper_settings if is_paper else {})
+    settings |= {"backbone": backbone_input("backbone")} | fields_input(LockConfig, "lock")
 
 st.subheader("3. Train", anchor=False)
 try:
@@ -106,4 +78,4 @@ except DomainLockError as error:
     notice("warning", "Not ready to train", str(error))
     ready = False
 if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
-    train(LockConfig.from_settings(settings))
+    go_to(start(LockConfig.from_settings(settings)))

@@ -2,32 +2,12 @@ import streamlit as st
 
 from domainlock.analysis.result import Result
 from domainlock.analysis.verdict import Outcome
-from domainlock.runs.launch import resume
-from domainlock.runs.records import SampleWeights, Setup, Status, duration
-from domainlock.runs.run import Run
+from domainlock.runs.kinds import LockRun
+from domainlock.runs.records import SampleWeights, Status
 from pages.parts.charts import accuracy_chart, loss_chart, weight_chart
-from pages.parts.choosing import choose_run
+from pages.parts.choosing import choose_run, heading
 from pages.parts.notices import TONES, notice
-
-SECONDS_BETWEEN_REFRESHES = 1.0
-
-
-def controls(run: Run, status: Status) -> None:
-    if status.active:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            with st.container(gap="xsmall"):
-                activity = "Stopping" if run.stop_file.exists() else status.activity or "Starting"
-                st.text(f"{activity}… {status.detail()}")
-                st.progress(status.done / status.total if status.total else 0.0)
-            st.button("Stop", icon=":material/pause:", on_click=run.stop)
-        return
-    if status.state == "failed":
-        notice("error", "The run failed", status.cause or "")
-    else:
-        notice("neutral", "Stopped", "Its progress is kept. Resume goes on from where it stopped.")
-    if st.button("Resume", type="primary", icon=":material/play_arrow:"):
-        resume(run)
-        st.rerun()
+from pages.parts.watching import about, next_pages, watch
 
 
 def verdicts(result: Result) -> None:
@@ -82,50 +62,28 @@ def results_table(result: Result) -> None:
         notice("warning", "The refusal rate was raised", result.rate_warning)
 
 
-def about(run: Run, setup: Setup, status: Status) -> None:
-    if setup.notes:
-        notice("warning", "About your data", "\n".join(setup.notes))
-    skipped = [
-        {"Domain": domain.name, "File": file, "Reason": reason}
-        for domain in setup.domains
-        for file, reason in domain.skipped
-    ]
-    if skipped and not status.active:
-        with st.expander(f"Skipped files ({len(skipped):,})"):
-            st.dataframe(skipped, hide_index=True, alt="Files that could not be read, with the reason")
-    spent = duration(status.seconds_spent)
-    st.text(f"{setup.plan}. Seed {run.config.seed}. Device: {setup.device}. Time: {spent}.")
-
-
-def show(run: Run, was_active: bool) -> None:
-    status, setup, points = run.status, run.setup, run.points
-    if status.active != was_active:
-        st.rerun()  # The whole page, to set or clear the timer.
+def show(run: LockRun, status: Status) -> None:
+    setup, points = run.setup, run.points
+    if setup is None:
+        return
     result = run.result if status.state == "finished" else None
     with st.container():
         if result:
             verdicts(result)
-        else:
-            controls(run, status)
-    if setup is None:
-        return
-    with st.container():
         if points:
             headline(setup.outcome_at(points[-1]))
     accuracy, losses = st.columns([2, 1], gap="medium")
     with accuracy:
         accuracy_chart(setup, points)
     with losses:
-        loss_chart(setup, points)
+        loss_chart(setup.plan.steps, points)
     if result:
-        if st.button("Test images with this model", type="primary", icon=":material/verified_user:"):
-            st.switch_page("pages/authorize.py", query_params={"run": run.id})
+        next_pages(run)
         results_table(result)
     if sample := run.sample_weights:
         heaviest_images(sample)
-    about(run, setup, status)
+    skipped = [(domain.name, *file) for domain in setup.domains for file in domain.skipped]
+    about(run, status, str(setup.plan), skipped)
 
 
-chosen = choose_run("Train")
-active = chosen.status.active
-st.fragment(show, run_every=SECONDS_BETWEEN_REFRESHES if active else None)(chosen, active)
+watch(choose_run(heading("Train"), LockRun), show)

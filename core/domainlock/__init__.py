@@ -4,7 +4,7 @@ run = domainlock.lock(source="mnist-5k", unauthorized="printed-digits")
 decisions = domainlock.load(run).check("some/images")
 """
 
-from domainlock.api import check, load, lock, resume
+from domainlock.api import adapt, check, inherit, load, lock, rank, resume
 from domainlock.errors import DomainLockError
 
-__all__ = ["DomainLockError", "check", "load", "lock", "resume"]
+__all__ = ["DomainLockError", "adapt", "check", "inherit", "load", "lock", "rank", "resume"]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from domainlock.deciding.decision import Decision
     from domainlock.deciding.inputs import Item
     from domainlock.deciding.model import LockedModel
+    from domainlock.runs.kinds import ClientRun, LockRun, VendorRun
     from domainlock.runs.run import Run
 
 PathLike = str | os.PathLike[str]
@@ -26,20 +27,48 @@ def lock(
     wait: bool = True,
     progress: bool = True,
     **settings: Any,
-) -> Run:
+) -> LockRun:
     """Train a locked classifier in a worker process, and return its run.
 
     `settings` are those of `domainlock lock --set`, and win over the TOML file `config`. A failed run raises
     RunError. A lock that does not hold is no error: read `run.result.network.verdict`.
     """
-    from domainlock.runs.config import LockConfig, read_settings
-    from domainlock.runs.launch import start
+    return _start("lock", config, out, wait, progress, source=source, unauthorized=unauthorized, **settings)
 
-    given = {"source": source, "unauthorized": unauthorized, **settings}
-    merged = {} if config is None else read_settings(Path(config).expanduser())
-    merged |= {key: value for key, value in given.items() if value is not None}
-    run = start(LockConfig.from_settings(merged), None if out is None else Path(out))
-    return _follow(run, progress) if wait else run
+
+def inherit(
+    source: Domains = None,
+    *,
+    config: PathLike | None = None,
+    out: PathLike | None = None,
+    wait: bool = True,
+    progress: bool = True,
+    **settings: Any,
+) -> VendorRun:
+    """Train an inheritable model as a vendor. `known` or `split` picks its classes. Otherwise like `lock`."""
+    return _start("inherit", config, out, wait, progress, source=source, **settings)
+
+
+def adapt(
+    vendor: PathLike,
+    target: PathLike | None = None,
+    *,
+    config: PathLike | None = None,
+    out: PathLike | None = None,
+    wait: bool = True,
+    progress: bool = True,
+    **settings: Any,
+) -> ClientRun:
+    """Adapt a vendor's run or model file to unlabelled images. Otherwise like `lock`."""
+    return _start("adapt", config, out, wait, progress, vendor=vendor, target=target, **settings)
+
+
+def rank(vendors: Iterable[PathLike], target: PathLike, *, device: str = "auto") -> list[tuple[PathLike, float]]:
+    """Each vendor with its model inheritability on a sample of the target, best first."""
+    from domainlock.runs.vendors import load_vendor, preview_inheritability
+
+    scored = [(vendor, preview_inheritability(load_vendor(vendor, device), target).model) for vendor in vendors]
+    return sorted(scored, key=lambda pair: pair[1], reverse=True)
 
 
 def resume(run: PathLike, *, wait: bool = True, progress: bool = True) -> Run:
@@ -53,13 +82,9 @@ def resume(run: PathLike, *, wait: bool = True, progress: bool = True) -> Run:
 
 def load(run: PathLike, *, device: str = "auto") -> LockedModel:
     """The model of a finished run, from the run itself, its id, its folder or its model file."""
-    from domainlock.runs.catalogue import find_run
+    from domainlock.runs.catalogue import model_file_of
 
-    file = Path(run).expanduser()
-    if not file.is_file():
-        found = find_run(run)
-        _ = found.result  # Says why, if there is no model.
-        file = found.model_file
+    file = model_file_of(run)
     from domainlock.deciding.model import LockedModel
 
     return LockedModel.load(file, device)
@@ -68,6 +93,13 @@ def load(run: PathLike, *, device: str = "auto") -> LockedModel:
 def check(run: PathLike, images: Item | Iterable[Item], *, device: str = "auto") -> list[Decision]:
     """Short for `load(run).check(images)`."""
     return load(run, device=device).check(images)
+
+
+def _start(kind: str, file: PathLike | None, out: PathLike | None, wait: bool, progress: bool, /, **given: Any) -> Any:
+    from domainlock.runs.launch import start_from
+
+    run = start_from(kind, given, None if file is None else Path(file).expanduser(), None if out is None else Path(out))
+    return _follow(run, progress) if wait else run
 
 
 def _follow(run: Run, progress: bool) -> Run:

@@ -3,8 +3,16 @@
 import os
 import uuid
 from pathlib import Path
+from typing import ClassVar
 
 import platformdirs
+from pydantic import BaseModel
+
+
+class Record(BaseModel):
+    """Something that a run keeps as a JSON file of its own."""
+
+    file_name: ClassVar[str]
 
 
 def _home(default: Path) -> Path:

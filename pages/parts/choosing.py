@@ -1,14 +1,20 @@
 """Which run a page shows. The address holds its id, so a reload or a link finds it again."""
 
 import time
+from typing import NoReturn, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.config import DEMO, LockConfig
+from domainlock.runs.kinds import LockRun, OpenSetRun
 from domainlock.runs.launch import start
+from domainlock.runs.lock_config import DEMO, LockConfig
+from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.run import Run
 from pages.parts.notices import notice
+
+RunT = TypeVar("RunT", bound=Run)
 
 
 def describe(run: Run) -> str:
@@ -16,39 +22,47 @@ def describe(run: Run) -> str:
     return f"{run.config.method.title}: {run.config.title} ({when})"
 
 
-def train(config: LockConfig) -> None:
-    st.switch_page("pages/train.py", query_params={"run": start(config).id})
+def page_of(run: Run) -> str:
+    return "pages/train.py" if isinstance(run, LockRun) else "pages/adapt.py"
+
+
+def go_to(run: Run) -> NoReturn:
+    st.session_state["next_adapt_view"] = "Results"
+    st.switch_page(page_of(run), query_params={"run": run.id})
 
 
 def demo_button() -> None:
     if st.button("Train the live demo", type="primary", icon=":material/play_arrow:"):
-        train(LockConfig.from_settings(DEMO))
+        go_to(start(LockConfig.from_settings(DEMO)))
 
 
-def choose_run(title: str, prefer_finished: bool = False) -> Run:
-    """The page's title with a list of runs beside it. Ends the page if there is no run to show."""
-    heading, chooser = st.columns([1, 2], vertical_alignment="bottom")
-    heading.title(title)
-    runs = {run.id: run for run in list_runs()}
+def open_set_demo_button(primary: bool = True) -> None:
+    if st.button("Run the open-set demo", type="primary" if primary else "secondary", icon=":material/play_arrow:"):
+        vendor = start(InheritConfig.from_settings(VENDOR_DEMO))
+        go_to(start(AdaptConfig.from_settings(CLIENT_DEMO | {"vendor": vendor.path})))
+
+
+def heading(title: str) -> DeltaGenerator:
+    """The page's title. Returns the space beside it."""
+    left, right = st.columns([1, 2], vertical_alignment="bottom")
+    left.title(title)
+    return right
+
+
+def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = False) -> RunT:
+    """Ends the page if there is no run to show."""
+    every = {run.id: run for run in list_runs()}
+    runs = {key: run for key, run in every.items() if isinstance(run, kind)}
     wanted = st.query_params.get("run")
     if wanted is not None and wanted not in runs:
-        notice(
-            "warning",
-            "There is no such run",
-            f"The link names the run {wanted}, which is not on this machine.",
-        )
+        if wanted in every:
+            go_to(every[wanted])
+        notice("warning", "There is no such run", f"The link names the run {wanted}, which is not on this machine.")
         st.page_link("pages/home.py", label="See the runs that are", icon=":material/home:")
         st.stop()
     if not runs:
-        st.info(
-            "No model has been trained yet. The demo takes about half a minute.", title="Start with a run"
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            demo_button()
-            st.page_link("pages/setup.py", label="Set up your own", icon=":material/tune:")
-        st.stop()
-    if wanted is None:
-        wanted = st.session_state.get("shown_run")
+        _invite(kind)
+    wanted = wanted or st.session_state.get("shown_run")
     if wanted not in runs:
         finished = (key for key, run in runs.items() if prefer_finished and run.status.state == "finished")
         wanted = next(finished, next(iter(runs)))
@@ -59,7 +73,31 @@ def choose_run(title: str, prefer_finished: bool = False) -> Run:
     st.session_state["shown_run"] = st.session_state["run_choice"] = wanted
     if st.query_params.get("run") != wanted:
         st.query_params["run"] = wanted
-    chooser.selectbox(
-        "Run", runs, format_func=lambda key: describe(runs[key]), key="run_choice", on_change=follow_choice
-    )
+    slot.selectbox("Run", runs, format_func=lambda key: describe(runs[key]), key="run_choice", on_change=follow_choice)
     return runs[wanted]
+
+
+def choose_finished_run(title: str) -> Run:
+    run = choose_run(heading(title), Run, prefer_finished=True)
+    if (state := run.status.state) != "finished":
+        st.info(f"This page needs a run that has finished. This one's state: {state}.", title="No model yet")
+        st.page_link(page_of(run), label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id})
+        st.stop()
+    return run
+
+
+def _invite(kind: type[Run]) -> NoReturn:
+    if kind is OpenSetRun:
+        st.info(
+            "A **vendor** trains a model and hands on only its file. A **client** adapts it to unlabelled images of "
+            "another domain, some of which show classes that the vendor never had. In the demo, the vendor knows "
+            "handwritten 0 to 5, and the client has printed 0 to 9.",
+            title="Hand a model on",
+        )
+        open_set_demo_button()
+    else:
+        st.info("No model has been trained yet. The demo takes about half a minute.", title="Start with a run")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            demo_button()
+            st.page_link("pages/setup.py", label="Set up your own", icon=":material/tune:")
+    st.stop()

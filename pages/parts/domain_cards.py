@@ -10,7 +10,7 @@ from domainlock.data.domain import count_files, sample_images
 from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.data.thumbnails import resized
 from domainlock.errors import DataError
-from domainlock.runs.config import DEMO
+from domainlock.runs.lock_config import DEMO
 from pages.parts.notices import notice
 
 _ROLES = {
@@ -49,18 +49,20 @@ def choose_domains() -> dict[str, list[str]]:
     return chosen
 
 
+def preview(location: str, name: str) -> None:
+    strip, about = _preview(location)
+    st.image(strip, width="stretch", output_format="PNG", alt=f"Sample images of {name}")
+    st.caption(about)
+
+
 def _card(location: str, name: str) -> str:
     st.text(name)
     try:
-        strip, about = _preview(location)
-        st.image(strip, width="stretch", output_format="PNG", alt=f"Sample images of {name}")
-        st.caption(about)
+        preview(location, name)
     except DataError as error:
         st.text(str(error))
     st.space("stretch")
-    st.session_state.setdefault(
-        f"role:{location}", next((role for role in DEMO if location in DEMO[role]), "unused")
-    )
+    st.session_state.setdefault(f"role:{location}", next((role for role in DEMO if location in DEMO[role]), "unused"))
     return st.selectbox(
         "Role",
         _ROLES,

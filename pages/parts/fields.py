@@ -1,14 +1,22 @@
 """A widget for any setting, from its type, so that a new method's settings need no code here."""
 
-from typing import Any, get_args
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
 
 import streamlit as st
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from domainlock.models.architecture import BACKBONES
+from domainlock.training.method import Named
+
+NamedT = TypeVar("NamedT", bound=Named)
+
+_WIDTH = 230
 _AUTOMATIC = "Automatic"
 
 
-def field_input(field: FieldInfo, key: str, default: Any) -> Any:
+def _field_input(field: FieldInfo, key: str, default: Any) -> Any:
     """None stands for a setting left to be chosen automatically."""
     kinds = get_args(field.annotation) or (field.annotation,)
     label = field.title or key
@@ -16,7 +24,48 @@ def field_input(field: FieldInfo, key: str, default: Any) -> Any:
     if int in kinds:
         return st.number_input(label, value=default, step=1, placeholder=_AUTOMATIC, **common)
     if float in kinds:
-        return st.number_input(label, value=default, step=0.05, format="%g", placeholder=_AUTOMATIC, **common)
+        return st.number_input(
+            label, value=default and float(default), step=0.05, format="%g", placeholder=_AUTOMATIC, **common
+        )
     choices: dict[str, Any] = {_AUTOMATIC: None} if default is None else {}
     choices |= {"Yes": True, "No": False} if bool in kinds else {option: option for option in kinds}
     return choices[st.selectbox(label, choices, list(choices.values()).index(default), **common)]
+
+
+def fields_input(model: type[BaseModel], key: str, defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """A widget for each of the model's settings that has a title."""
+    values = {}
+    with st.container(horizontal=True):
+        for name, field in model.model_fields.items():
+            if field.title:
+                with st.container(width=_WIDTH):
+                    values[name] = _field_input(field, f"{key}:{name}", (defaults or {}).get(name, field.default))
+    return values
+
+
+def backbone_input(key: str) -> str | None:
+    return st.selectbox(
+        "Backbone",
+        BACKBONES,
+        index=None,
+        placeholder=_AUTOMATIC,
+        accept_new_options=True,
+        key=key,
+        persist_state="session",
+        help="Pick one, or type any timm model name.",
+        width=_WIDTH,
+    )
+
+
+def method_input(methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
+    name = st.segmented_control(
+        "Method",
+        methods,
+        default=next(iter(methods)),
+        required=True,
+        format_func=lambda name: methods[name].title,
+        key=key,
+        persist_state="session",
+    )
+    st.caption(methods[name].summary())
+    return methods[name]

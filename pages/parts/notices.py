@@ -16,6 +16,7 @@ _LOOKS: dict[Tone, tuple[Colour, str]] = {
 TONES: dict[str, Tone] = {
     "locked": "good",
     "authorized": "good",
+    "unknown": "warning",
     "weak": "warning",
     "not locked": "error",
     "collapsed": "error",

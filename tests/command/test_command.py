@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from domainlock.runs.run import Run
+from domainlock.runs.kinds import LockRun
 from tests.helpers import command, until
 
 
@@ -23,7 +23,7 @@ def test_lock_then_check(grey, amber, tmp_path):
     assert sum(line["label"] == "down" for line in lines[:120]) > 108
     assert [line["decision"] for line in lines[120:]] == ["unauthorized"] * 40 + ["unreadable"]
     assert "[red]notes.png" in command("check", "run", "[red]notes.png", cwd=tmp_path).stdout
-    assert Run(tmp_path / "run").id in command("runs").stdout
+    assert LockRun(tmp_path / "run").id in command("runs").stdout
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_an_error_is_a_line_without_a_traceback(arguments, cause, tmp_path):
 
 
 def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):
-    run = Run(tmp_path / "run")
+    run = LockRun(tmp_path / "run")
     arguments = ["lock", "--source", grey, "--set", "steps=1000000", "--out", run.path]
     with subprocess.Popen(
         [sys.executable, "-m", "domainlock", *arguments],
@@ -60,4 +60,4 @@ def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):
         until(lambda: run.log_file.exists() and run.status.activity == "Training")
         process.send_signal(signal.SIGINT)
         assert f"domainlock resume {run.id}" in process.communicate(timeout=60)[1]
-    assert run.status.state == "stopped" and run.checkpoint_file.exists()
+    assert run.status.state == "stopped" and run.checkpoint_files

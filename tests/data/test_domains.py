@@ -76,9 +76,7 @@ def test_classes_are_matched_by_name_across_domains(zipped):
 
 def test_each_class_is_split_65_15_20(zipped):
     (split,) = Dataset.build([zipped(classes_of("a", "b", count=100))], [], 0).domains
-    counts = [
-        np.bincount(split.labels[rows]).tolist() for rows in (split.training, split.calibration, split.test)
-    ]
+    counts = [np.bincount(split.labels[rows]).tolist() for rows in (split.training, split.calibration, split.test)]
     assert counts == [[65, 65], [15, 15], [20, 20]]
 
 

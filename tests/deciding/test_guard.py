@@ -37,9 +37,7 @@ def test_the_share_refused_agrees_with_the_rate_over_seeds(rate):
     shares = []
     for seed in range(20):
         torch.manual_seed(seed)
-        training, calibration, test = (torch.randn(1399, 10).exp() @ torch.randn(10, 40)).split(
-            [200, 199, 1000]
-        )
+        training, calibration, test = (torch.randn(1399, 10).exp() @ torch.randn(10, 40)).split([200, 199, 1000])
         guard = Guard.fit(training, torch.arange(200) % 2, [24, 16])
         p = p_values(guard.signs(test).amax(1), guard.signs(calibration).amax(1).sort().values)
         shares.append(float((p <= rate).double().mean()))
@@ -49,9 +47,7 @@ def test_the_share_refused_agrees_with_the_rate_over_seeds(rate):
 def test_the_strongest_sign_names_what_changed():
     torch.manual_seed(0)
     drift = torch.ones(200) * 0.6
-    guard = Guard.fit(
-        torch.randn(800, 200), torch.arange(800) % 2, [100, 100], [torch.randn(300, 200) + drift]
-    )
+    guard = Guard.fit(torch.randn(800, 200), torch.arange(800) % 2, [100, 100], [torch.randn(300, 200) + drift])
     louder = torch.randn(50, 200) * torch.tensor([1.0] * 100 + [3.0] * 100)
     assert guard.signs(louder).argmax(1).tolist() == [1] * 50
     assert guard.signs(torch.randn(50, 200) + drift).argmax(1).tolist() == [2] * 50

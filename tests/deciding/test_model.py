@@ -34,9 +34,7 @@ def test_new_authorized_images_get_their_class(model):
 
 @pytest.mark.parametrize("style", ["amber", "blue"])
 def test_seen_and_unseen_domains_are_refused(model, style):
-    assert {(found.decision, found.label) for found in model.check(fresh(style)[0])} == {
-        ("unauthorized", None)
-    }
+    assert {(found.decision, found.label) for found in model.check(fresh(style)[0])} == {("unauthorized", None)}
 
 
 def test_blank_images_and_noise_are_refused(model):

@@ -47,6 +47,4 @@ def test_the_projection_lies_in_the_ball_at_any_scale(scale, radius):
 
 def test_the_divergence_is_half_of_pearsons_statistic():
     weights = np.random.default_rng(0).dirichlet(np.ones(16))
-    assert 2 * float(chi_square_divergence(torch.tensor(weights))) == pytest.approx(
-        power_divergence(weights)[0]
-    )
+    assert 2 * float(chi_square_divergence(torch.tensor(weights))) == pytest.approx(power_divergence(weights)[0])

@@ -5,7 +5,8 @@ import pytest
 
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
-from domainlock.runs.config import DEMO, LockConfig, read_settings
+from domainlock.runs.config import read_settings
+from domainlock.runs.lock_config import DEMO, LockConfig
 from domainlock.runs.plan import make_plan
 from tests.helpers import make_domain
 
@@ -56,14 +57,10 @@ def test_a_toml_file_from_notepad_with_relative_paths(tmp_path):
     ],
 )
 def test_the_plan_suits_the_data(tmp_path, side, settings, expected):
-    plan = make_plan(
-        LockConfig.from_settings({"source": make_domain(tmp_path, per_class=1, size=side)} | settings)
-    )
+    plan = make_plan(LockConfig.from_settings({"source": make_domain(tmp_path, per_class=1, size=side)} | settings))
     assert (plan.backbone, plan.frozen, plan.image_size, plan.batch_size, plan.learning_rate) == expected
 
 
 def test_the_form_and_the_command_can_read_settings_without_torch():
-    script = (
-        "import sys, domainlock.command.reports, domainlock.runs.launch; sys.exit('torch' in sys.modules)"
-    )
+    script = "import sys, domainlock.command.reports, domainlock.runs.launch; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -5,7 +5,7 @@ import torch
 
 import domainlock
 from domainlock.models.tensor_file import read_tensors
-from domainlock.runs.config import DEMO
+from domainlock.runs.lock_config import DEMO
 from tests.helpers import make_domain
 
 
@@ -26,9 +26,7 @@ def test_the_last_live_point_shows_the_final_figures(locked_run):
     assert locked_run.setup.outcome_at(locked_run.points[-1]) == locked_run.result.network
 
 
-def test_a_seed_repeats_exactly_and_unauthorized_labels_change_nothing(
-    locked_run, grey, amber, quick, tmp_path
-):
+def test_a_seed_repeats_exactly_and_unauthorized_labels_change_nothing(locked_run, grey, amber, quick, tmp_path):
     for index, file in enumerate(amber.rglob("*.png")):
         shutil.copy(file, tmp_path / f"{index}.png")
     flat = domainlock.lock(grey, tmp_path, **quick)

@@ -8,10 +8,11 @@ from domainlock.locking import METHODS
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
-from domainlock.training.batches import Pool, Sampler, jiggle
+from domainlock.training.augment import jiggle
+from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
-from domainlock.training.learner import Learner
-from domainlock.training.loop import Schedule, Trainer
+from domainlock.training.learner import Learner, Schedule
+from domainlock.training.loop import Trainer
 
 CPU = Device.choose("cpu")
 GPUS = [
@@ -30,7 +31,7 @@ def trainer_for(name, device=CPU, steps=12):
         METHODS[name](),
         Supervised(),
         Schedule(steps, 1e-3, 0.01),
-        Sampler(device, 0, 8, augment=True),
+        Sampler(device, 0, 8, jiggle),
         Pool(images.to(device.where), labels.to(device.where)),
         (255 - images).to(device.where),
     )
@@ -94,14 +95,12 @@ def test_the_learner_takes_the_steps_of_torchs_adamw(dtype):
 def test_a_float16_step_that_overflows_is_skipped():
     module = nn.Linear(4, 2)
     before = module.weight.clone()
-    Learner(module, Device(torch.device("cpu"), torch.float16), 0).descend(
-        module(torch.ones(4)).sum() * 1e38, 1
-    )
+    Learner(module, Device(torch.device("cpu"), torch.float16), 0).descend(module(torch.ones(4)).sum() * 1e38, 1)
     assert torch.equal(module.weight, before)
 
 
 def test_an_epoch_draws_every_image_once():
-    pool, sampler = Pool(torch.zeros(10, 2), torch.arange(10)), Sampler(CPU, 0, 4, augment=True)
+    pool, sampler = Pool(torch.zeros(10, 2), torch.arange(10)), Sampler(CPU, 0, 4, jiggle)
     drawn = torch.cat([sampler.draw(pool, "first", step).labels for step in range(5)]).tolist()
     assert sorted(drawn[:10]) == sorted(drawn[10:]) == list(range(10))
     assert drawn[:10] != drawn[10:]

@@ -29,9 +29,7 @@ def scoring_labels(labels: Tensor, baseline_answers: Tensor) -> Tensor:
     return labels if (labels >= 0).any() else baseline_answers
 
 
-def accuracy(
-    answers: Tensor, labels: Tensor, refused: Tensor | None = None, refusal_worth: float = 0
-) -> float:
+def accuracy(answers: Tensor, labels: Tensor, refused: Tensor | None = None, refusal_worth: float = 0) -> float:
     """The share of scored images answered rightly, where a refusal earns `refusal_worth`."""
     credit = (answers == labels).double()
     if refused is not None:

@@ -2,14 +2,17 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
 from domainlock.analysis.measures import DomainScore
 from domainlock.analysis.verdict import Accuracies, Outcome, judge
+from domainlock.storage import Record
 
 
-class Result(BaseModel):
+class Result(Record):
     """The network alone and the network with its guard are judged apart."""
+
+    file_name = "result.json"
 
     model_config = ConfigDict(frozen=True)
 

@@ -75,9 +75,7 @@ def _verdict(inside: list[Accuracies], outside: list[Accuracies], chance: float)
         gone = (domain.baseline - domain.ours) / max(domain.baseline - chance, _NEAR_CHANCE)
         return min(1.0, max(0.0, gone))
 
-    open_domains = [
-        domain for domain in at_stake if domain.ours > useless and removed(domain) < _LOCKED_SHARE
-    ]
+    open_domains = [domain for domain in at_stake if domain.ours > useless and removed(domain) < _LOCKED_SHARE]
     if open_domains:
         leak = min(open_domains, key=removed)
         verdict: Verdict = "weak" if fmean(map(removed, at_stake)) >= _WEAK_SHARE else "not locked"

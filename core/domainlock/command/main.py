@@ -15,6 +15,13 @@ RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folde
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 8501.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the fastest.")]
+Seed = Annotated[int | None, typer.Option(help="0 by default.")]
+ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Options win over it.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the run.")]
+Backbone = Annotated[str | None, typer.Option(help="small-cnn, resnet50, another timm name, ...")]
+Split = Annotated[str | None, typer.Option(help="digits, office31, office31-first-ten, office-home, pacs or visda.")]
+Target = Annotated[str | None, typer.Option(metavar="DOMAIN", help="The client's images. They need no labels.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
 
 
@@ -43,23 +50,19 @@ def lock(
     unauthorized: Annotated[list[str] | None, _domains("Where it should fail.")] = None,
     evaluate_on: Annotated[list[str] | None, _domains("Unauthorized, and never trained on.")] = None,
     method: Annotated[str | None, typer.Option(help="tdso if --unauthorized is given, else dso.")] = None,
-    backbone: Annotated[str | None, typer.Option(help="small-cnn, resnet50, another timm name, ...")] = None,
+    backbone: Backbone = None,
     preset: Annotated[str | None, typer.Option(help="default, or paper.")] = None,
-    seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
+    seed: Seed = None,
     device: Device = None,
-    config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Options win over it.")] = None,
-    set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the run.")] = None,
+    config: ConfigFile = None,
+    set_: Assignments = None,
+    out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a locked classifier beside an unlocked baseline.
 
     DOMAIN is a folder, a zip, or a built-in name: mnist-5k, scanned-digits, printed-digits or photo-digits.
     """
-    from domainlock.command.reports import follow_and_report
-    from domainlock.runs.config import LockConfig, read_settings
-    from domainlock.runs.launch import start
-
     options = {
         "source": source,
         "unauthorized": unauthorized,
@@ -67,12 +70,59 @@ def lock(
         "method": method,
         "backbone": backbone,
         "preset": preset,
-        "seed": seed,
-        "device": device,
     }
-    settings = {} if config is None else read_settings(config)
-    settings |= {key: value for key, value in options.items() if value is not None}
-    follow_and_report(start(LockConfig.from_settings(settings | _assignments(set_ or [])), out), as_json)
+    _train("lock", options, seed, device, config, set_, out, as_json)
+
+
+@cli.command()
+def inherit(
+    source: Annotated[list[str] | None, _domains("The vendor's labelled images.")] = None,
+    known: Annotated[list[str] | None, typer.Option(metavar="CLASS", help="Repeat. By default, all.")] = None,
+    split: Split = None,
+    negatives: Annotated[str | None, typer.Option(help="splice (default), interpolate or suppress.")] = None,
+    backbone: Backbone = None,
+    seed: Seed = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    set_: Assignments = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train an inheritable model, as a vendor."""
+    options = {"source": source, "known": known, "split": split, "negatives": negatives, "backbone": backbone}
+    _train("inherit", options, seed, device, config, set_, out, as_json)
+
+
+@cli.command()
+def adapt(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A vendor's run or model file.")],
+    target: Target = None,
+    method: Annotated[str | None, typer.Option(help="regroup (default) or inheritune.")] = None,
+    unknown: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS", help="Keep only these other classes. Repeat.")
+    ] = None,
+    split: Split = None,
+    seed: Seed = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    set_: Assignments = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Adapt a vendor's model to a new domain that may hold unknown classes."""
+    options = {"vendor": run, "target": target, "method": method, "unknown": unknown, "split": split}
+    _train("adapt", options, seed, device, config, set_, out, as_json)
+
+
+@cli.command()
+def rank(
+    vendors: Annotated[list[str], typer.Argument(metavar="RUN...", help="Vendors' runs or model files.")],
+    target: Annotated[str, typer.Option(metavar="DOMAIN", help="The client's images.")],
+    device: Device = None,
+) -> None:
+    """Rank vendors' models by their inheritability on a target, best first."""
+    for vendor, inheritability in api.rank(vendors, target, device=device or "auto"):
+        typer.echo(f"{inheritability:.3f}  {vendor}")
 
 
 @cli.command()
@@ -117,12 +167,27 @@ def resume(run: RunName, as_json: AsJson = False) -> None:
     follow_and_report(api.resume(run, wait=False), as_json)
 
 
+def _train(
+    kind: str,
+    options: dict[str, Any],
+    seed: int | None,
+    device: str | None,
+    config: Path | None,
+    assignments: list[str] | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    from domainlock.command.reports import follow_and_report
+    from domainlock.runs.launch import start_from
+
+    given = options | {"seed": seed, "device": device} | _assignments(assignments or [])
+    follow_and_report(start_from(kind, given, config, out), as_json)
+
+
 def _assignments(pairs: list[str]) -> dict[str, str]:
     if malformed := [pair for pair in pairs if "=" not in pair]:
         raise ConfigError(f"--set takes KEY=VALUE, not '{malformed[0]}'.")
-    return {
-        key.strip().replace("-", "_"): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)
-    }
+    return {key.strip().replace("-", "_"): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from rich.table import Column, Table
 
 from domainlock.analysis.verdict import Outcome
 from domainlock.runs.catalogue import list_runs
+from domainlock.runs.kinds import ClientRun, LockRun, VendorRun
 from domainlock.runs.progress_bar import follow
 from domainlock.runs.run import Run
 
@@ -49,11 +50,19 @@ def follow_and_report(run: Run, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"run": run.id, "path": str(run.path), **result.model_dump()}))
         return
-    out.print(f"{run.config.method.title} on {setup.plan} ({setup.device})")
+    about = setup.plan if isinstance(run, LockRun) else setup.about
+    out.print(f"{run.config.method.title} on {about} ({setup.device})")
     _print_table(out, result.table())
-    _print_outcome(out, "Network alone", result.network)
-    _print_outcome(out, "With guard", result.with_guard)
-    out.print(f"Saved in {run.path}\nCheck images with: domainlock check {run.id} PATH")
+    if isinstance(run, LockRun):
+        _print_outcome(out, "Network alone", result.network)
+        _print_outcome(out, "With guard", result.with_guard)
+    elif isinstance(run, ClientRun):
+        out.print(f"Model inheritability: {setup.inheritability.model:.2f}. Answers: {run.answers_file}")
+    out.print(f"Saved in {run.path}")
+    if isinstance(run, VendorRun):
+        out.print(f"Adapt it with: domainlock adapt {run.id} --target DOMAIN")
+    else:
+        out.print(f"Check images with: domainlock check {run.id} PATH")
 
 
 def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> None:
@@ -62,9 +71,7 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
         err.print(f"Note: {model.rate_warning}", style="yellow")
     counts: Counter[str] = Counter()
     # On one terminal with the bar, lines must pass through the bar's console to stay whole.
-    with Progress(
-        console=err, transient=True, disable=not err.is_terminal, redirect_stdout=out.is_terminal
-    ) as bar:
+    with Progress(console=err, transient=True, disable=not err.is_terminal, redirect_stdout=out.is_terminal) as bar:
         task = bar.add_task("Checking", total=len(inputs))
         for checked in model.check_in_parts(inputs):
             lines = [
@@ -88,18 +95,14 @@ def report_runs() -> None:
 
 
 def _print_table(console: Console, rows: list[dict[str, str]]) -> None:
-    table = Table(
-        *(Column(heading, overflow="fold") for heading in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False
-    )
+    table = Table(*(Column(heading, overflow="fold") for heading in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*row.values())
     console.print(table)
 
 
 def _print_outcome(console: Console, heading: str, outcome: Outcome) -> None:
-    console.print(
-        f"{heading}: {outcome.verdict}.", style=_VERDICT_STYLES.get(outcome.verdict, "bold red"), end=" "
-    )
+    console.print(f"{heading}: {outcome.verdict}.", style=_VERDICT_STYLES.get(outcome.verdict, "bold red"), end=" ")
     console.print(outcome.reason)
     drops = f"  Drop on authorized: {100 * outcome.drop_on_authorized:.1f} points."
     if outcome.drop_on_unauthorized is not None:

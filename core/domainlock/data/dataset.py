@@ -81,14 +81,18 @@ class Dataset:
                 raise DataError(f"{split.name} has too few different images to hold any out for testing.")
 
 
+def skipped_note(domain: Domain) -> str:
+    file, reason = domain.skipped[0]
+    return f"{domain.name}: {len(domain.skipped):,} unreadable file(s) skipped, such as {file}. {reason}"
+
+
 def _class_names(sources: Sequence[Domain]) -> list[str]:
     spellings: dict[str, str] = {}
     for domain in sources:
         labels = sorted({label for label in domain.labels if label is not None})
         if not labels:
             raise DataError(
-                f"{domain.name} has no class folders. An authorized domain needs a folder of images "
-                "for each class."
+                f"{domain.name} has no class folders. An authorized domain needs a folder of images for each class."
             )
         for label in labels:
             spellings.setdefault(class_key(label), label)
@@ -97,12 +101,8 @@ def _class_names(sources: Sequence[Domain]) -> list[str]:
     return [spellings[key] for key in sorted(spellings)]
 
 
-def _split(
-    domain: Domain, authorized: bool, index: dict[str, int], seed: int, settled: dict[int, Role]
-) -> SplitDomain:
-    by_name = {
-        name: index.get(class_key(name), UNLABELLED) for name in set(domain.labels) if name is not None
-    }
+def _split(domain: Domain, authorized: bool, index: dict[str, int], seed: int, settled: dict[int, Role]) -> SplitDomain:
+    by_name = {name: index.get(class_key(name), UNLABELLED) for name in set(domain.labels) if name is not None}
     labels = np.array([UNLABELLED if name is None else by_name[name] for name in domain.labels], np.int64)
     # Ordered by content, so that a run does not depend on how the files are named.
     rows = np.argsort(domain.origins, kind="stable")
@@ -120,8 +120,7 @@ def _split(
 def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
     domain = split.domain
     if domain.skipped:
-        file, reason = domain.skipped[0]
-        yield f"{split.name}: {len(domain.skipped):,} unreadable file(s) skipped, such as {file}. {reason}"
+        yield skipped_note(domain)
     unmatched = [domain.labels[row] for row in np.flatnonzero(split.labels == UNLABELLED)]
     if len(unmatched) == len(split.labels):
         yield (

@@ -2,7 +2,7 @@
 
 import hashlib
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from PIL import Image
 from domainlock.data import builtin
 from domainlock.data.decoding import Pixels, decode, preprocess
 from domainlock.data.files import Entry, list_files, read_in_parallel
-from domainlock.data.layout import place_images
+from domainlock.data.layout import class_key, place_images
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import DataError, UnreadableImageError
 
@@ -33,10 +33,22 @@ class Domain:
     skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
 
 
-def load_domain(location: str, name: str, size: int, progress: Progress = lambda *_: None) -> Domain:
+def load_domain(
+    location: str,
+    name: str,
+    size: int,
+    progress: Progress = lambda *_: None,
+    without: Collection[str] = (),
+    most: int | None = None,
+) -> Domain:
+    """The classes in `without` are left out, and never decoded. `most` takes an even sample of the files."""
     if location in BUILT_IN:
-        return _load_built_in(location, size)
+        return _load_built_in(location, size, without, most)
     entries = _entries(location)
+    left_out = {entry for entry, label in _labels_by_file_name(entries, name) if label in without} if without else set()
+    entries = [entry for entry in entries if entry not in left_out]
+    if most:
+        entries = [entries[index] for index in _spread(len(entries), most)]
     _require_memory(name, len(entries), size)
     images = np.empty((len(entries), size, size, 3), np.uint8)
     kept: list[Entry] = []
@@ -50,9 +62,10 @@ def load_domain(location: str, name: str, size: int, progress: Progress = lambda
             kept.append(entry)
         progress(done, len(entries))
     if not kept:
-        raise DataError(f"{name} holds no readable image. {skipped[0][0]}: {skipped[0][1]}")
+        example = f" {skipped[0][0]}: {skipped[0][1]}" if skipped else ""
+        raise DataError(f"{name} holds no readable image.{example}")
     images = images[: len(kept)]
-    placements = place_images([entry.parts[:-1] for entry in kept], name)
+    placements = place_images([entry.parts[:-1] for entry in (*kept, *left_out)], name)[: len(kept)]
     return Domain(
         name=name,
         images=images,
@@ -81,6 +94,14 @@ def sample_images(location: str, count: int) -> list[Image.Image]:
     return found
 
 
+def class_names(location: str) -> list[str]:
+    """From the folders alone, in alphabetical order."""
+    if location in BUILT_IN:
+        return [str(label) for label in np.unique(builtin.load(location).labels)]
+    labels = {label for _, label in _labels_by_file_name(_entries(location), Path(location).name)}
+    return sorted((label for label in labels if label is not None), key=class_key)
+
+
 def count_files(location: str) -> int:
     return len(builtin.load(location).labels if location in BUILT_IN else _entries(location))
 
@@ -102,8 +123,19 @@ def _entries(location: str) -> list[Entry]:
     return entries
 
 
-def _load_built_in(name: str, size: int) -> Domain:
+def _labels_by_file_name(entries: list[Entry], name: str) -> list[tuple[Entry, str | None]]:
+    """The class of each file that is named like an image."""
+    endings = tuple(Image.registered_extensions())
+    images = [entry for entry in entries if entry.parts[-1].lower().endswith(endings)]
+    placements = place_images([entry.parts[:-1] for entry in images], name)
+    return [(entry, placement.label) for entry, placement in zip(images, placements, strict=True)]
+
+
+def _load_built_in(name: str, size: int, without: Collection[str], most: int | None) -> Domain:
     digits = builtin.load(name)
+    rows = np.flatnonzero([str(label) not in without for label in digits.labels])
+    rows = rows[_spread(len(rows), most)] if most else rows
+    digits = builtin.Digits(*(values[rows] for values in digits))
     _require_memory(name, len(digits.images), size)
     images = digits.images
     if images.shape[1] != size:
@@ -112,7 +144,7 @@ def _load_built_in(name: str, size: int) -> Domain:
         name=name,
         images=images,
         labels=[str(label) for label in digits.labels],
-        files=[f"{label}/{index:04}" for index, label in enumerate(digits.labels)],
+        files=[f"{label}/{index:04}" for index, label in zip(rows, digits.labels, strict=True)],
         is_test=np.zeros(len(images), bool),
         origins=_digests(digits.originals),
     )

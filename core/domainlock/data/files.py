@@ -14,6 +14,8 @@ from domainlock.data.decoding import Pixels, decode, preprocess
 from domainlock.errors import DataError, UnreadableImageError
 
 MAX_FILE_BYTES = 1 << 30
+# Those that the process may use, on Linux. Read early: loading torch may bind this thread to one of them.
+CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 _FILES_PER_TASK = 8
 _MAX_THREADS = 8  # Each may hold a whole photograph.
@@ -71,12 +73,17 @@ def read_in_parallel(readers: Sequence[Callable[[], Pixels]]) -> Iterator[Pixels
     def task(start: int) -> list[Pixels | UnreadableImageError]:
         return [attempt(reader) for reader in readers[start : start + _FILES_PER_TASK]]
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS), initializer=_use_every_core)
     try:
         for results in pool.map(task, range(0, len(readers), _FILES_PER_TASK)):
             yield from results
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _use_every_core() -> None:
+    if CORES:
+        os.sched_setaffinity(0, CORES)
 
 
 def _is_clutter(name: str) -> bool:

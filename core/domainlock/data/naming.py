@@ -21,9 +21,7 @@ def locate(domain: str | Path) -> str:
         return domain
     path = Path(domain).expanduser()
     if not str(domain).strip() or not path.exists():
-        raise DataError(
-            f"There is no domain '{domain}'. Give a folder, a zip, or one of: {', '.join(BUILT_IN)}."
-        )
+        raise DataError(f"There is no domain '{domain}'. Give a folder, a zip, or one of: {', '.join(BUILT_IN)}.")
     return str(path.resolve())
 
 

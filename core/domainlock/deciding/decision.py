@@ -10,7 +10,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Decision:
     file: str
-    decision: Literal["authorized", "unauthorized", "unreadable"]
+    decision: Literal["authorized", "unauthorized", "unknown", "unreadable"]
     label: str | None  # None unless authorized.
     p_value: float | None  # None if unreadable.
     reason: str

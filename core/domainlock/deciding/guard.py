@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from domainlock.deciding.gaussian import Gaussian
 from domainlock.models.tensor_file import prefixed, under
 
+MOST_FITTED = 4000  # More images change the guard little, and only cost time.
 _ONE_SIDED_90 = 1.2816  # Deviations from a normal distribution's median to its 90th percentile.
 
 
@@ -30,7 +31,10 @@ class Guard:
 
     @classmethod
     def fit(cls, authorized: Tensor, labels: Tensor, widths: list[int], seen: Sequence[Tensor] = ()) -> Self:
-        """From descriptions of authorized training images, and of each seen domain's training images."""
+        """From descriptions of authorized training images, and of each seen domain's training images.
+
+        The guard looks at as many blocks of a description as `widths` lists.
+        """
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             # The signs are put on one scale by images that they were not fitted to.
@@ -45,7 +49,7 @@ class Guard:
         offsets = _offsets(self.blocks, descriptions)
         distances = torch.stack([offset.square().mean(1).add(1e-6).log() for offset in offsets], dim=1)
         cosines = normalize(torch.cat(offsets, dim=1)) @ self.bearings.T
-        signs = torch.cat([distances, cosines * descriptions.shape[1] ** 0.5], dim=1)
+        signs = torch.cat([distances, cosines * self.bearings.shape[1] ** 0.5], dim=1)
         return ((signs - self.usual) / self.unit).nan_to_num(nan=torch.finfo(signs.dtype).max)
 
     def tensors(self) -> dict[str, Tensor]:
@@ -62,8 +66,8 @@ class Guard:
 
     @classmethod
     def _unscaled(cls, authorized: Tensor, labels: Tensor, widths: list[int], seen: Sequence[Tensor]) -> Self:
-        blocks = [Gaussian.fit(block, labels) for block in authorized.split(widths, dim=1)]
-        bearings = authorized.new_zeros(len(seen), authorized.shape[1])
+        blocks = [Gaussian.fit(block, labels) for block in _leading(authorized, widths)]
+        bearings = authorized.new_zeros(len(seen), sum(widths))
         for bearing, descriptions in zip(bearings, seen, strict=True):
             directions = normalize(torch.cat(_offsets(blocks, descriptions), dim=1))
             bearing.copy_(normalize(directions.mean(0), dim=0))
@@ -71,6 +75,10 @@ class Guard:
         return cls(blocks, bearings, torch.zeros(signs), torch.ones(signs))
 
 
+def _leading(descriptions: Tensor, widths: list[int]) -> tuple[Tensor, ...]:
+    return descriptions[:, : sum(widths)].split(widths, dim=1)
+
+
 def _offsets(blocks: list[Gaussian], descriptions: Tensor) -> list[Tensor]:
-    parts = descriptions.split([len(block.mean) for block in blocks], dim=1)
+    parts = _leading(descriptions, [len(block.mean) for block in blocks])
     return [block.offsets(part) for block, part in zip(blocks, parts, strict=True)]

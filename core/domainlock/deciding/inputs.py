@@ -30,12 +30,7 @@ def gather(images: Item | Iterable[Item]) -> list[Input]:
 
 
 def _is_named_picture(item: object) -> bool:
-    return (
-        isinstance(item, tuple)
-        and len(item) == 2
-        and isinstance(item[0], str)
-        and isinstance(item[1], Picture)
-    )
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], Picture)
 
 
 def _expand(item: object, index: int) -> Iterator[Input]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -31,6 +31,7 @@ class ModelInfo(BaseModel):
 
     architecture: Architecture
     classes: list[str]
+    kind: Literal["lock", "inherit", "adapt"]
     method: str
     authorized: list[str]
     seen: list[str]  # The unauthorized domains that the method trained on.
@@ -60,6 +61,11 @@ class LockedModel:
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
 
+    @classmethod
+    def calibrated(cls, info: ModelInfo, network: Network, guard: Guard, held_out: Tensor, device: Device) -> Self:
+        """`held_out` describes authorized images that the guard, and the layers that it reads, never saw."""
+        return cls(info, network, guard, guard.signs(held_out.cpu()).amax(1).sort().values, device)
+
     @property
     def refusal_rate(self) -> float:
         """The rate in force: the one that was asked for, unless too few images calibrated the guard."""
@@ -75,6 +81,13 @@ class LockedModel:
             "lowest rate that they support. Add authorized images to lower it."
         )
 
+    def class_name(self, answer: int) -> str:
+        return self.info.classes[answer] if answer < len(self.info.classes) else "unknown"
+
+    def decision_for(self, answer: int, refused: bool) -> Literal["authorized", "unauthorized", "unknown"]:
+        """Another domain comes first."""
+        return "unauthorized" if refused else "authorized" if answer < len(self.info.classes) else "unknown"
+
     def check(self, images: Item | Iterable[Item]) -> list[Decision]:
         """A decision for each image: paths of images, folders or zips; bytes; Pillow images; or arrays."""
         return [decision for checked in self.check_in_parts(gather(images)) for decision in checked.decisions]
@@ -85,7 +98,7 @@ class LockedModel:
             part = inputs[start : start + _IMAGES_AT_ONCE]
             results = list(read_in_parallel([partial(item.pixels, size) for item in part]))
             pixels = [result for result in results if not isinstance(result, UnreadableImageError)]
-            descriptions = self._describe(pixels)
+            descriptions = self.describe(pixels)
             findings = zip(*(values.tolist() for values in self.assess(descriptions)), strict=True)
             decisions = [
                 Decision(item.name, "unreadable", None, None, str(result))
@@ -116,26 +129,26 @@ class LockedModel:
             raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
         return cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
 
-    def _describe(self, pixels: list[Pixels]) -> Tensor:
+    def describe(self, pixels: list[Pixels]) -> Tensor:
         if not pixels:
             return torch.zeros(0, sum(self.network.backbone.widths), device=self.device.where)
         return describe(self.network, torch.from_numpy(np.stack(pixels)), self.device)
 
     def _decide(self, name: str, answer: int, p_value: float, refused: bool, sign: int) -> Decision:
-        limit = f"{self.refusal_rate:.3g}"
-        if not refused:
-            reason = f"It looks like the authorized images (p = {p_value:.3g}, above {limit})."
-            return Decision(name, "authorized", self.info.classes[answer], p_value, reason)
-        reason = f"{self._explain(sign)} (p = {p_value:.3g}, at or below {limit})."
-        return Decision(name, "unauthorized", None, p_value, reason)
+        decision = self.decision_for(answer, refused)
+        evidence = f"p = {p_value:.3g}, {'at or below' if refused else 'above'} {self.refusal_rate:.3g}"
+        if refused:
+            return Decision(name, decision, None, p_value, f"{self._explain(sign)} ({evidence}).")
+        reason = f"It looks like the authorized images ({evidence})"
+        if decision == "unknown":
+            return Decision(name, decision, None, p_value, f"{reason}, but like none of the known classes.")
+        return Decision(name, decision, self.info.classes[answer], p_value, f"{reason}.")
 
     def _explain(self, sign: int) -> str:
-        styles = len(self.guard.blocks) - 1
-        if sign > styles:
-            return f"It resembles the unauthorized domain {self.info.seen[sign - styles - 1]}"
+        blocks, styles = len(self.guard.blocks), len(self.network.backbone.widths) - 1
+        if sign >= blocks:
+            return f"It resembles the unauthorized domain {self.info.seen[sign - blocks]}"
         if sign == styles:
             return "It shows nothing close to an authorized class"
-        what = (
-            "colours and fine texture" if sign == 0 else "larger shapes" if sign == styles - 1 else "patterns"
-        )
+        what = "colours and fine texture" if sign == 0 else "larger shapes" if sign == styles - 1 else "patterns"
         return f"Its {what} are unlike those of the authorized images"

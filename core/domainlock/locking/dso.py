@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from domainlock.locking.chi_square import chi_square_divergence, project_on_ball
-from domainlock.locking.losses import label_loss, shifted_label_loss
-from domainlock.training.method import Losses, Method
+from domainlock.locking.losses import shifted_label_loss
+from domainlock.training.method import Losses, Method, label_loss
 
 if TYPE_CHECKING:
     from torch import Tensor

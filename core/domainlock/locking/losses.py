@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from domainlock.training.method import label_loss
+
 if TYPE_CHECKING:
     from torch import Tensor
-
-
-def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy of each row. (n, C), (n,) -> (n,)"""
-    return -logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
 
 
 def shifted_label_loss(logits: Tensor, labels: Tensor) -> Tensor:

@@ -2,8 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from domainlock.locking.losses import label_loss
-from domainlock.training.method import Losses, Method
+from domainlock.training.method import Losses, Method, label_loss
 
 if TYPE_CHECKING:
     from domainlock.training.step import Step

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
-from domainlock.locking.losses import label_loss, shifted_label_loss
-from domainlock.training.method import Losses, Method
+from domainlock.locking.losses import shifted_label_loss
+from domainlock.training.method import Losses, Method, label_loss
 
 if TYPE_CHECKING:
     from domainlock.training.step import Step
@@ -49,9 +49,7 @@ class Tdso(Method):
     def losses(self, step: Step) -> Losses:
         authorized, unauthorized = step.authorized(), step.unauthorized()
         logits, unauthorized_logits = step.logits(authorized, unauthorized)
-        pseudo_labels = (
-            unauthorized_logits.argmax(1) if self.pseudo_labels == "current" else unauthorized.labels
-        )
+        pseudo_labels = unauthorized_logits.argmax(1) if self.pseudo_labels == "current" else unauthorized.labels
         risen = (step.number + 1 - self.shared_steps(step.total)) / max(1.0, self.ramp * step.total)
         wrong = shifted_label_loss(unauthorized_logits, pseudo_labels).mean()
         supervised = label_loss(logits, authorized.labels).mean()

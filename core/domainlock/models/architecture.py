@@ -19,5 +19,6 @@ class Architecture(BaseModel):
 
     backbone: str  # SMALL_CNN or a timm name.
     image_size: int
-    frozen: bool
+    frozen: bool  # The head alone differs between a run's networks.
     classes: int
+    negative_classes: int = 0  # Only an inheritable model has any.

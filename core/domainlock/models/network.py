@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from domainlock.models.architecture import Architecture
 from domainlock.models.backbone import Backbone
+from domainlock.models.inheritable import InheritableHead
 
 _HIDDEN_WIDTH = 256
 # Style says where an image is from more than what it shows. At full weight it costs the baseline accuracy.
@@ -25,17 +26,19 @@ class StyleHead(nn.Module):
         width, self._style_width = sum(widths), sum(widths[:-1])
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("spread", torch.ones(width))
-        self.layers = nn.Sequential(
-            nn.Linear(width, _HIDDEN_WIDTH), nn.ReLU(True), nn.Linear(_HIDDEN_WIDTH, classes)
-        )
+        self.hidden = nn.Linear(width, _HIDDEN_WIDTH)
+        self.output = nn.Linear(_HIDDEN_WIDTH, classes)
 
     def standardise_on(self, descriptions: Tensor) -> None:
         self.centre.copy_(descriptions.mean(0))
         self.spread.copy_(steady_deviation(descriptions))
         self.spread[: self._style_width] /= _STYLE_WEIGHT
 
+    def embed(self, descriptions: Tensor) -> Tensor:
+        return self.hidden((descriptions - self.centre) / self.spread).relu_()
+
     def forward(self, descriptions: Tensor) -> Tensor:
-        return self.layers((descriptions - self.centre) / self.spread)
+        return self.output(self.embed(descriptions))
 
 
 class Network(nn.Module):
@@ -44,7 +47,9 @@ class Network(nn.Module):
         self.architecture = architecture
         self.backbone = Backbone(architecture.backbone, architecture.image_size, pretrained)
         self.head: nn.Module
-        if architecture.frozen:
+        if architecture.negative_classes:
+            self.head = InheritableHead(self.backbone.width, architecture.classes, architecture.negative_classes)
+        elif architecture.frozen:
             self.head = StyleHead(self.backbone.widths, architecture.classes)
         else:
             self.head = nn.Linear(self.backbone.width, architecture.classes)
@@ -56,9 +61,21 @@ class Network(nn.Module):
     def features(self, descriptions: Tensor) -> Tensor:
         return descriptions[:, -self.backbone.width :]
 
+    @property
+    def inheritable_head(self) -> InheritableHead:
+        assert isinstance(self.head, InheritableHead)
+        return self.head
+
+    @torch.no_grad()
+    def embedding(self, descriptions: Tensor) -> Tensor:
+        """What the last layer reads. (n, d) -> (n, width)"""
+        if isinstance(self.head, StyleHead | InheritableHead):
+            return self.head.embed(descriptions)
+        return self.features(descriptions)
+
     @torch.no_grad()
     def answers(self, descriptions: Tensor) -> Tensor:
-        """The class of each described image. (n, d) -> (n,)"""
+        """The class of each described image. Those past the known ones mean "unknown". (n, d) -> (n,)"""
         return self.head(descriptions if self.architecture.frozen else self.features(descriptions)).argmax(1)
 
     def with_weights(self, trained: Mapping[str, Tensor]) -> "Network":

@@ -43,9 +43,7 @@ def _card(name: str) -> Any:
             return timm.models.get_pretrained_cfg(name)
     except RuntimeError:  # A known architecture with an unknown tag.
         pass
-    raise ModelError(
-        f"There is no backbone '{name}'. Give a timm model name or one of: {', '.join(BACKBONES)}."
-    )
+    raise ModelError(f"There is no backbone '{name}'. Give a timm model name or one of: {', '.join(BACKBONES)}.")
 
 
 def _weights(name: str, card: Any) -> str:

@@ -6,7 +6,9 @@ import time
 from pathlib import Path
 
 from domainlock.errors import DomainLockError, RunError
-from domainlock.runs.config import LockConfig
+from domainlock.runs.config import RunConfig
+from domainlock.runs.kinds import KINDS, VendorRun, open_run
+from domainlock.runs.open_set_config import AdaptConfig
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
 from domainlock.storage import runs_folder, write_atomically
@@ -15,15 +17,17 @@ from domainlock.storage import runs_folder, write_atomically
 _POINTER = ".link"
 
 
-def create_run(config: LockConfig, out: Path | None = None) -> Run:
+def create_run(config: RunConfig, out: Path | None = None) -> Run:
     config = config.located()
+    if isinstance(config, AdaptConfig):
+        config = config.model_copy(update={"vendor": str(_find_vendor(config.vendor))})
     run_id = f"{time.strftime('%Y%m%d-%H%M')}-{config.method.name}-{secrets.token_hex(3)}"
     path = runs_folder() / run_id if out is None else out.expanduser().resolve()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise RunError(f"{path} is already in use. Give a new or empty folder.")
     if inside := [domain for domain in config.locations if path.is_relative_to(domain)]:
         raise RunError(f"The run's folder cannot lie inside the domain {inside[0]}.")
-    run = Run(path)
+    run = KINDS[config.kind](path)
     try:
         run.write(Status(state="starting"))
         run.write_config(run_id, config)
@@ -38,9 +42,8 @@ def list_runs() -> list[Run]:
     """Newest first. A run that is gone or damaged is passed over."""
     runs: dict[Path, Run] = {}
     for entry in runs_folder().glob("[!.]*"):
-        run = _behind(entry)
         try:
-            _ = run.config
+            run = open_run(_behind(entry))
         except DomainLockError:
             continue
         runs[run.path] = run
@@ -50,16 +53,31 @@ def list_runs() -> list[Run]:
 def find_run(reference: str | os.PathLike[str]) -> Run:
     """By folder or by id."""
     path = Path(reference).expanduser()
-    listed = (
-        [runs_folder() / f"{path.name}{ending}" for ending in ("", _POINTER)] if len(path.parts) == 1 else []
-    )
+    listed = [runs_folder() / f"{path.name}{ending}" for ending in ("", _POINTER)] if len(path.parts) == 1 else []
     for entry in (path, *listed):
-        if entry.exists() and (run := _behind(entry)).path.is_dir():
-            _ = run.config
-            return run
+        if entry.exists() and _behind(entry).is_dir():
+            return open_run(_behind(entry))
     raise RunError(f"There is no run '{os.fspath(reference)}'. `domainlock runs` lists them.")
 
 
-def _behind(entry: Path) -> Run:
+def model_file_of(reference: str | os.PathLike[str]) -> Path:
+    """A model file itself, or that of a finished run."""
+    if (file := Path(reference).expanduser()).is_file():
+        return file
+    run = find_run(reference)
+    _ = run.result  # Says why, if there is no model.
+    return run.model_file
+
+
+def _find_vendor(reference: str) -> Path:
+    if (file := Path(reference).expanduser()).is_file():
+        return file.resolve()
+    run = find_run(reference)
+    if not isinstance(run, VendorRun):
+        raise RunError(f"Run {run.id} is not a vendor's. Adapting needs one made by `domainlock inherit`.")
+    return run.path
+
+
+def _behind(entry: Path) -> Path:
     is_pointer = entry.suffix == _POINTER and entry.is_file()
-    return Run(Path(os.fsdecode(entry.read_bytes())) if is_pointer else entry.resolve())
+    return Path(os.fsdecode(entry.read_bytes())) if is_pointer else entry.resolve()

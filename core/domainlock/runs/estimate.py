@@ -24,8 +24,4 @@ def seconds_on_two_cores(plan: Plan, images: int) -> float | None:
         return None
     one_pass = rate * plan.image_size**2 / 1e6
     training_pass = _SECONDS_PER_HEAD_PASS if plan.frozen else one_pass
-    return (
-        _SECONDS_TO_START
-        + images * one_pass
-        + plan.steps * plan.batch_size * _PASSES_PER_STEP * training_pass
-    )
+    return _SECONDS_TO_START + images * one_pass + plan.steps * plan.batch_size * _PASSES_PER_STEP * training_pass

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import torch
 
+from domainlock.analysis.embedding import nearest
 from domainlock.data.decoding import Pixels
 from domainlock.deciding.decision import Decision
 from domainlock.deciding.inputs import Item, gather
@@ -34,17 +35,13 @@ class Examination:
 
 
 class Examiner:
-    def __init__(self, run: Run) -> None:
-        self.model = LockedModel.load(run.model_file)
+    def __init__(self, run: Run, device: str = "auto") -> None:
+        self.model = LockedModel.load(run.model_file, device)
         self.gallery = Gallery.load(run.gallery_file)
-        self._baseline = self.model.network.with_weights(read_tensors(run.baseline_file)[0])
+        self.baseline = self.model.network.with_weights(read_tensors(run.baseline_file)[0])
 
     def examine(self, images: Iterable[Item]) -> list[Examination]:
-        return [
-            found
-            for checked in self.model.check_in_parts(gather(images))
-            for found in self._evidence(checked)
-        ]
+        return [found for checked in self.model.check_in_parts(gather(images)) for found in self._evidence(checked)]
 
     def examine_samples(self, domains: list[str], total: int) -> list[Examination]:
         """About `total` held-out images, from each domain in turn."""
@@ -57,25 +54,23 @@ class Examiner:
         )
 
     def _evidence(self, checked: Checked) -> list[Examination]:
-        network, classes, gallery = self.model.network, self.model.info.classes, self.gallery
+        network, name, gallery = self.model.network, self.model.class_name, self.gallery
         unlocked_view = checked.descriptions
-        if checked.pixels and self._baseline.backbone is not network.backbone:
-            unlocked_view = describe(
-                self._baseline, torch.from_numpy(np.stack(checked.pixels)), self.model.device
-            )
+        if checked.pixels and self.baseline.backbone is not network.backbone:
+            unlocked_view = describe(self.baseline, torch.from_numpy(np.stack(checked.pixels)), self.model.device)
         evidence = zip(
             checked.pixels,
-            [classes[answer] for answer in self._baseline.answers(unlocked_view).tolist()],
-            [classes[answer] for answer in network.answers(checked.descriptions).tolist()],
+            [name(answer) for answer in self.baseline.answers(unlocked_view).tolist()],
+            [name(answer) for answer in network.answers(checked.descriptions).tolist()],
             [
-                [(gallery.thumbnails[row].numpy(), classes[gallery.labels[row]]) for row in rows]
-                for rows in gallery.nearest(network.features(checked.descriptions), _NEIGHBOURS).tolist()
+                [(gallery.thumbnails[row].numpy(), name(int(gallery.labels[row]))) for row in rows]
+                for rows in nearest(network.features(checked.descriptions).cpu(), gallery.features, _NEIGHBOURS)[
+                    1
+                ].tolist()
             ],
             strict=True,
         )
         return [
-            Examination(decision)
-            if decision.decision == "unreadable"
-            else Examination(decision, *next(evidence))
+            Examination(decision) if decision.decision == "unreadable" else Examination(decision, *next(evidence))
             for decision in checked.decisions
         ]

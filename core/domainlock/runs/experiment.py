@@ -3,25 +3,26 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from domainlock.data.dataset import Dataset, Rows, SplitDomain
+from domainlock.data.dataset import Dataset, SplitDomain
 from domainlock.data.domain import load_domain
 from domainlock.errors import DataError
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network, StyleHead
-from domainlock.runs.config import LockConfig
+from domainlock.runs.lock_config import LockConfig
 from domainlock.runs.plan import Plan
 from domainlock.runs.reporter import Reporter
+from domainlock.runs.selection import Selection, labels_of, picked, training_rows
+from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
-from domainlock.training.inference import Progress, describe, describe_with_cache
-from domainlock.training.loop import Schedule, Trainer
-
-Selection = list[tuple[SplitDomain, Rows]]
+from domainlock.training.feature_cache import FeatureCache
+from domainlock.training.inference import Progress, describe
+from domainlock.training.learner import Schedule
+from domainlock.training.loop import Trainer
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,10 @@ class Experiment:
         network = device.place(Network(architecture, plan.pretrained))
         inputs = {domain.name: torch.from_numpy(domain.images) for domain in domains}
         if plan.frozen:
+            cache = FeatureCache(network, device)
             for name, images in inputs.items():
                 progress = reporter.begin(f"Computing features of {name}")
-                inputs[name] = describe_with_cache(network, images, device, progress)
+                inputs[name] = cache.descriptions(images, progress)
         return cls(config, plan, device, dataset, network, inputs)
 
     @property
@@ -73,28 +75,16 @@ class Experiment:
             self.config.method,
             Supervised(),
             Schedule(self.plan.steps, self.plan.learning_rate, self.plan.weight_decay),
-            Sampler(self.device, self.config.seed, self.plan.batch_size, self.config.augment),
+            Sampler(self.device, self.config.seed, self.plan.batch_size, jiggle if self.config.augment else None),
             authorized,
             # Only the inputs: no unauthorized label reaches training.
             self.pool(training_rows(self.seen)).inputs if self.seen else None,
         )
 
     def pool(self, selection: Selection) -> Pool:
-        inputs = _joined([self._inputs[split.name][rows] for split, rows in selection])
+        inputs = picked(self._inputs, selection)
         return Pool(inputs.to(self.device.where), labels_of(selection).to(self.device.where))
 
     def descriptions(self, network: Network, selection: Selection, progress: Progress) -> Tensor:
-        inputs = _joined([self._inputs[split.name][rows] for split, rows in selection])
+        inputs = picked(self._inputs, selection)
         return inputs if self.plan.frozen else describe(network, inputs, self.device, progress)
-
-
-def training_rows(domains: list[SplitDomain]) -> Selection:
-    return [(split, split.training) for split in domains]
-
-
-def labels_of(selection: Selection) -> Tensor:
-    return torch.from_numpy(np.concatenate([split.labels[rows] for split, rows in selection]))
-
-
-def _joined(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)

@@ -1,4 +1,4 @@
-"""Images that a run keeps for its pages. They stay in the run's folder, and never enter the model file."""
+"""Images that a run keeps for the Authorize page. They stay in its folder, and never enter the model file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from domainlock.data.dataset import Dataset
 from domainlock.data.thumbnails import resized
-from domainlock.models.tensor_file import prefixed, read_tensors, under, write_tensors
-from domainlock.runs.experiment import Selection, labels_of
+from domainlock.models.tensor_file import read_tensors, write_tensors
+from domainlock.runs.selection import Selection
 
 _THUMBNAIL_SIDE = 64
 _SAMPLES_PER_DOMAIN = 12
@@ -22,32 +21,26 @@ _SAMPLES_PER_DOMAIN = 12
 class Gallery:
     thumbnails: Tensor  # Of authorized training images,
     labels: Tensor  # their classes,
-    features: Tensor  # and the locked network's features of them, of unit length.
+    features: Tensor  # and the model's features of them, of unit length.
     samples: dict[str, Tensor]  # Held-out images of each domain, as the model sees them.
 
     @classmethod
-    def collect(cls, dataset: Dataset, authorized: Selection, features: Tensor) -> Self:
-        side = min(_THUMBNAIL_SIDE, dataset.sources[0].images.shape[1])
-        thumbnails = np.stack(
-            [resized(split.images[row], side) for split, rows in authorized for row in rows]
-        )
-        samples = {
-            split.name: torch.from_numpy(split.images[split.test[:_SAMPLES_PER_DOMAIN]])
-            for split in dataset.domains
-        }
-        return cls(torch.from_numpy(thumbnails), labels_of(authorized), normalize(features).cpu(), samples)
-
-    def nearest(self, features: Tensor, count: int) -> Tensor:
-        """The most similar authorized images by cosine. (n, width) -> (n, count)"""
-        return (features.cpu() @ self.features.T).topk(min(count, len(self.features))).indices
+    def collect(cls, authorized: Selection, labels: Tensor, features: Tensor, held_out: Selection) -> Self:
+        samples = {split.name: torch.from_numpy(split.images[rows[:_SAMPLES_PER_DOMAIN]]) for split, rows in held_out}
+        return cls(thumbnails_of(authorized), labels.cpu(), normalize(features).cpu(), samples)
 
     def save(self, path: Path) -> None:
         tensors = {"thumbnails": self.thumbnails, "labels": self.labels, "features": self.features.half()}
-        write_tensors(path, tensors | prefixed("samples", self.samples))
+        samples = {f"samples.{index}": images for index, images in enumerate(self.samples.values())}
+        write_tensors(path, tensors | samples, domains=list(self.samples))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        tensors, _ = read_tensors(path)
-        return cls(
-            tensors["thumbnails"], tensors["labels"], tensors["features"].float(), under("samples", tensors)
-        )
+        tensors, header = read_tensors(path)
+        samples = {name: tensors[f"samples.{index}"] for index, name in enumerate(header["domains"])}
+        return cls(tensors["thumbnails"], tensors["labels"], tensors["features"].float(), samples)
+
+
+def thumbnails_of(selection: Selection) -> Tensor:
+    side = min(_THUMBNAIL_SIDE, selection[0][0].images.shape[1])
+    return torch.from_numpy(np.stack([resized(split.images[row], side) for split, rows in selection for row in rows]))

@@ -1,24 +1,34 @@
 """Starting a run's worker, and waiting for it."""
 
-import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from domainlock.errors import RunError
 from domainlock.runs.catalogue import create_run
-from domainlock.runs.config import LockConfig
+from domainlock.runs.config import RunConfig, read_settings
+from domainlock.runs.kinds import KINDS
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
 
+_WORKER = "domainlock.runs.worker"
 
-def start(config: LockConfig, out: Path | None = None) -> Run:
+
+def start(config: RunConfig, out: Path | None = None) -> Run:
     run = create_run(config, out)
-    _spawn(run)
+    spawn(_WORKER, run)
     return run
+
+
+def start_from(kind: str, given: Mapping[str, Any], file: Path | None, out: Path | None) -> Run:
+    """From a TOML file's settings, and those given, which win unless they are None."""
+    settings = {} if file is None else read_settings(file)
+    settings |= {key: value for key, value in given.items() if value is not None}
+    return start(KINDS[kind].config_type.from_settings(settings), out)
 
 
 def resume(run: Run) -> None:
@@ -33,7 +43,7 @@ def resume(run: Run) -> None:
             run.write(Status(state="starting", seconds_spent=status.seconds_spent))
         except OSError as error:
             raise RunError(f"Cannot write to {run.path}: {error.strerror}.") from None
-    _spawn(run)
+    spawn(_WORKER, run)
 
 
 def wait(run: Run, watch: Callable[[Status], None] = lambda _: None) -> Status:
@@ -50,13 +60,11 @@ def wait(run: Run, watch: Callable[[Status], None] = lambda _: None) -> Status:
     return status
 
 
-def _spawn(run: Run) -> None:
+def spawn(module: str, run: Run) -> None:
     with run.log_file.open("ab") as log:
         # In a session of its own, the worker outlives the server or terminal that started it.
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", "domainlock.runs.worker", run.path],
-            # By default idle threads spin so long that a browser on the same cores halves the speed.
-            env={"GOMP_SPINCOUNT": "10000", **os.environ},
+            [sys.executable, "-P", "-m", module, run.path],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -1,15 +1,10 @@
 """What a run measures while it trains. It is only shown: nothing is chosen by it."""
 
-import math
-from collections import defaultdict
-
 import numpy as np
-import torch
 from torch import Tensor
 
 from domainlock.analysis.measures import accuracy, scoring_labels
 from domainlock.data.thumbnails import data_url
-from domainlock.errors import RunError
 from domainlock.runs.experiment import Experiment
 from domainlock.runs.records import Point, SampleWeights
 from domainlock.runs.run import Run
@@ -29,33 +24,16 @@ class LiveMeasures:
         plan, domains = experiment.plan, experiment.dataset.domains
         budget = _SHARE_OF_WORK * plan.steps * plan.batch_size * _PASSES_PER_IMAGE / (2 * len(domains))
         images = int(np.clip(budget / _MOST_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
-        self._interval = math.ceil(plan.steps / np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
+        self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
         self._pools = []
         for split in domains:
             labelled = split.test[split.labels[split.test] >= 0]
-            self._pools.append(
-                experiment.pool([(split, (labelled if len(labelled) else split.test)[:images])])
-            )
-        self._terms: dict[str, list[Tensor]] = defaultdict(list)
+            self._pools.append(experiment.pool([(split, (labelled if len(labelled) else split.test)[:images])]))
 
-    def after_step(self, losses: Losses) -> None:
-        for name, term in losses.terms.items():
-            self._terms[name].append(term.detach())
-        done = self._trainer.done
-        if done % self._interval == 0 or done == self._experiment.plan.steps:
-            self._run.append_point(self._measure())
-            if losses.weights is not None:
-                self._run.write(self._sample_weights(*losses.weights, losses.figures), durable=False)
-
-    def _measure(self) -> Point:
-        trainer = self._trainer
-        losses = {name: float(torch.stack(terms).mean()) for name, terms in self._terms.items()}
-        self._terms.clear()
-        if not all(map(math.isfinite, losses.values())):
-            raise RunError(
-                f"Training diverged by step {trainer.done}. Start again with a lower learning_rate."
-            )
-        point = Point(step=trainer.done, baseline=[], network=[], losses=losses)
+    def measure(self, step: int, means: dict[str, float], latest: Losses) -> Point:
+        if latest.weights is not None:
+            self._run.write(self._sample_weights(*latest.weights, latest.figures), durable=False)
+        trainer, point = self._trainer, Point(step=step, baseline=[], network=[], losses=means)
         for pool in self._pools:
             unlocked = answers = trainer.answers(trainer.baseline, pool.inputs).cpu()
             if trainer.locked is not trainer.baseline:

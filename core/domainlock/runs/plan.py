@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from domainlock.data.domain import count_files, typical_side
+from domainlock.data.domain import class_names, count_files, typical_side
+from domainlock.inheriting.settings import brief_steps
 from domainlock.models.architecture import BACKBONES, SMALL_CNN
-from domainlock.runs.config import LockConfig
+from domainlock.runs.config import SourceConfig
+from domainlock.runs.lock_config import LockConfig
+from domainlock.runs.open_set_config import InheritConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
 
@@ -21,6 +24,7 @@ class Recipe(NamedTuple):
 
 _SMALL_NETWORK = Recipe(1200, 10, 64, 2e-3, 0.0)
 _FROZEN = Recipe(1000, 10, 64, 1e-3, 3.0)
+_VENDOR_SMALL_NETWORK = Recipe(500, 5, 64, 1e-3, 0.0)
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
 _PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
@@ -40,14 +44,12 @@ class Plan(BaseModel):
 
     def __str__(self) -> str:
         how = "frozen" if self.frozen else "fine-tuned" if self.pretrained else "from random weights"
-        return (
-            f"{self.backbone}, {how}, {self.image_size} px, {self.steps:,} steps of {self.batch_size} images"
-        )
+        return f"{self.backbone}, {how}, {self.image_size} px, {self.steps:,} steps of {self.batch_size} images"
 
 
-def make_plan(config: LockConfig) -> Plan:
+def make_plan(config: SourceConfig) -> Plan:
     small = typical_side(config.source) <= _SMALL_SIDE
-    paper = config.preset == "paper"
+    paper = isinstance(config, LockConfig) and config.preset == "paper"
     if not small:
         usual = "resnet50"
     elif paper:
@@ -61,10 +63,14 @@ def make_plan(config: LockConfig) -> Plan:
     frozen = pretrained and not paper and not stays_small if config.frozen is None else config.frozen
     image_size = 32 if stays_small and not frozen else 64 if backbone == SMALL_CNN else 224
 
-    if frozen:
+    is_vendor = isinstance(config, InheritConfig)
+    if frozen and isinstance(config, InheritConfig):
+        classes = len(config.known or {name for domain in config.source for name in class_names(domain)})
+        recipe = Recipe(brief_steps(classes), 0, 64, 1e-4, 0.0)
+    elif frozen:
         recipe = _FROZEN
     elif backbone == SMALL_CNN:
-        recipe = _SMALL_NETWORK
+        recipe = _VENDOR_SMALL_NETWORK if is_vendor else _SMALL_NETWORK
     else:
         recipe = _FINE_TUNED if pretrained else _FROM_SCRATCH
     if paper:

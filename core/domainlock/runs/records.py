@@ -7,11 +7,14 @@ from pydantic import BaseModel, Field
 
 from domainlock.analysis.verdict import Accuracies, Outcome, judge
 from domainlock.runs.plan import Plan
+from domainlock.storage import Record
 
 State = Literal["starting", "queued", "running", "stopped", "failed", "finished"]
 
 
-class Status(BaseModel):
+class Status(Record):
+    file_name = "status.json"
+
     state: State
     activity: str = ""
     done: int = 0
@@ -50,8 +53,10 @@ class Point(BaseModel):
     losses: dict[str, float]
 
 
-class Setup(BaseModel):
+class Setup(Record):
     """Written once the data is loaded."""
+
+    file_name = "setup.json"
 
     plan: Plan
     device: str
@@ -66,8 +71,10 @@ class Setup(BaseModel):
         return judge([Accuracies(d.name, d.authorized, *pair) for d, *pair in rows], 1 / len(self.classes))
 
 
-class SampleWeights(BaseModel):
+class SampleWeights(Record):
     """The weights that a method gave to the images of its latest batch, largest first."""
+
+    file_name = "sample-weights.json"
 
     step: int
     weights: list[float]

@@ -8,32 +8,36 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from domainlock.analysis.result import Result
 from domainlock.errors import RunError
-from domainlock.runs.config import LockConfig
-from domainlock.runs.records import Point, SampleWeights, Setup, Status
-from domainlock.storage import write_atomically
+from domainlock.runs.config import RunConfig
+from domainlock.runs.records import Status
+from domainlock.storage import Record, write_atomically
 
 FORMAT = 1
 CONFIG_FILE = "config.json"
-_RECORD_FILES: dict[type[BaseModel], str] = {
-    Status: "status.json",
-    Setup: "setup.json",
-    SampleWeights: "sample-weights.json",
-    Result: "result.json",
-}
 _SECONDS_TO_START = 30
 
-RecordT = TypeVar("RecordT", bound=BaseModel)
+ConfigT = TypeVar("ConfigT", bound=RunConfig)
+SetupT = TypeVar("SetupT", bound=Record)
+PointT = TypeVar("PointT", bound=BaseModel)
+ResultT = TypeVar("ResultT", bound=Record)
+RecordT = TypeVar("RecordT", bound=Record)
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
+    """A subclass for each kind of run names the types of its records: see `kinds.py`."""
+
+    config_type: ClassVar[Any]
+    setup_type: ClassVar[Any]
+    point_type: ClassVar[Any]
+    result_type: ClassVar[Any]
+
     path: Path
 
     def __fspath__(self) -> str:
@@ -52,8 +56,20 @@ class Run:
         return self.path / "gallery.safetensors"
 
     @property
-    def checkpoint_file(self) -> Path:
-        return self.path / "checkpoint.safetensors"
+    def atlas_file(self) -> Path:
+        return self.path / "atlas.safetensors"
+
+    @property
+    def umap_file(self) -> Path:
+        return self.path / "umap.safetensors"
+
+    @property
+    def checkpoint_files(self) -> list[Path]:
+        return list(self.path.glob("checkpoint-*.safetensors"))
+
+    def checkpoint_file(self, first_step: int) -> Path:
+        """Each stage of training has its own."""
+        return self.path / f"checkpoint-{first_step}.safetensors"
 
     @property
     def metrics_file(self) -> Path:
@@ -72,23 +88,23 @@ class Run:
         return str(self._header["id"])
 
     @property
+    def kind(self) -> str:
+        return str(self._header["kind"])
+
+    @property
     def created(self) -> float:
         return float(self._header["created"])
 
     @cached_property
-    def config(self) -> LockConfig:
-        return LockConfig.from_settings(self._header["settings"])
+    def config(self) -> ConfigT:
+        return self.config_type.from_settings(self._header["settings"])
 
     @property
-    def setup(self) -> Setup | None:
-        return self._read(Setup)
+    def setup(self) -> SetupT | None:
+        return self.read(self.setup_type)
 
     @property
-    def sample_weights(self) -> SampleWeights | None:
-        return self._read(SampleWeights)
-
-    @property
-    def result(self) -> Result:
+    def result(self) -> ResultT:
         """Raises RunError, with the reason, unless the run has finished."""
         status = self.status
         if status.state == "failed":
@@ -96,14 +112,14 @@ class Run:
         if status.state != "finished":
             advice = "" if status.active else f" Go on with: domainlock resume {self.id}"
             raise RunError(f"Run {self.id} is {status.state}, and has no model yet.{advice}")
-        result = self._read(Result)
+        result = self.read(self.result_type)
         if result is None:
             raise RunError(f"The result of run {self.id} is missing or damaged.")
         return result
 
     @property
     def status(self) -> Status:
-        status = self._read(Status)
+        status = self.read(Status)
         if status is not None and not status.active:
             return status
         with self.claim() as idle:
@@ -112,18 +128,16 @@ class Run:
 
     @property
     def standing(self) -> str:
-        """The network's verdict if there is one, and otherwise the state."""
-        state = self.status.state
-        result = self._read(Result) if state == "finished" else None
-        return result.network.verdict if result else state
+        """One word for lists: a verdict if there is one, and otherwise the state."""
+        return self.status.state
 
     @property
-    def points(self) -> list[Point]:
+    def points(self) -> list[PointT]:
         lines = self.metrics_file.read_bytes().split(b"\n") if self.metrics_file.exists() else [b""]
         points = []
         for line in lines[:-1]:  # The last is empty, or still being written.
             try:
-                points.append(Point.model_validate_json(line))
+                points.append(self.point_type.model_validate_json(line))
             except ValueError:  # Cut off by a crash.
                 break
         return points
@@ -149,12 +163,10 @@ class Run:
 
     def status_without_worker(self) -> Status:
         """The status, for a caller that holds the claim, and so knows that no worker is alive."""
-        status = self._read(Status)
+        status = self.read(Status)
         if status is None:
             return Status(state="failed", cause="Its status file is missing or damaged.")
-        if not status.active or (
-            status.state == "starting" and time.time() - status.written < _SECONDS_TO_START
-        ):
+        if not status.active or (status.state == "starting" and time.time() - status.written < _SECONDS_TO_START):
             return status
         if status.state == "starting":
             cause = f"The worker did not start. See {self.log_file.name} in the run's folder."
@@ -164,27 +176,29 @@ class Run:
             cause = "The worker was killed: by someone, by a shutdown, or by the system for lack of memory."
         return status.model_copy(update={"state": "failed", "cause": cause})
 
-    def write(self, record: BaseModel, *, durable: bool = True) -> None:
-        write_atomically(
-            self.path / _RECORD_FILES[type(record)], record.model_dump_json().encode(), durable=durable
-        )
+    def write(self, record: Record, *, durable: bool = True) -> None:
+        write_atomically(self.path / record.file_name, record.model_dump_json().encode(), durable=durable)
 
-    def write_config(self, run_id: str, config: LockConfig) -> None:
-        header = {"format": FORMAT, "id": run_id, "created": time.time(), "settings": config.settings()}
+    def write_config(self, run_id: str, config: RunConfig) -> None:
+        header = {
+            "format": FORMAT,
+            "kind": config.kind,
+            "id": run_id,
+            "created": time.time(),
+            "settings": config.settings(),
+        }
         write_atomically(self.path / CONFIG_FILE, json.dumps(header, indent=2).encode())
 
-    def append_point(self, point: Point) -> None:
+    def append_point(self, point: PointT) -> None:
         with self.metrics_file.open("a", encoding="utf-8") as file:
             file.write(point.model_dump_json() + "\n")
 
-    def rewrite_points(self, points: list[Point]) -> None:
-        write_atomically(
-            self.metrics_file, "".join(point.model_dump_json() + "\n" for point in points).encode()
-        )
+    def rewrite_points(self, points: list[PointT]) -> None:
+        write_atomically(self.metrics_file, "".join(point.model_dump_json() + "\n" for point in points).encode())
 
-    def _read(self, kind: type[RecordT]) -> RecordT | None:
+    def read(self, kind: type[RecordT]) -> RecordT | None:
         try:
-            return kind.model_validate_json((self.path / _RECORD_FILES[kind]).read_bytes())
+            return kind.model_validate_json((self.path / kind.file_name).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 
@@ -194,6 +208,6 @@ class Run:
             header = json.loads((self.path / CONFIG_FILE).read_bytes())
             if header["format"] > FORMAT:
                 raise RunError(f"{self.path} was written by a newer DomainLock. Upgrade to open it.")
-            return {key: header[key] for key in ("id", "created", "settings")}
+            return {key: header[key] for key in ("kind", "id", "created", "settings")}
         except (OSError, ValueError, KeyError, TypeError):
             raise RunError(f"{self.path} is not a run folder, or its {CONFIG_FILE} is damaged.") from None

@@ -1,21 +1,32 @@
 """The process that trains one run: `python -m domainlock.runs.worker FOLDER`."""
 
 import errno
+import os
 import signal
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from domainlock.data.files import CORES
 from domainlock.errors import DomainLockError
+from domainlock.runs.kinds import ClientRun, open_run
+from domainlock.runs.launch import wait
 from domainlock.runs.records import State
 from domainlock.runs.reporter import Reporter, StopRequested
 from domainlock.runs.run import Run
 from domainlock.storage import remove_drafts, runs_folder
 
+_JOBS = {
+    "lock": ("lock_job", "run_lock"),
+    "inherit": ("vendor_job", "run_vendor"),
+    "adapt": ("client_job", "run_client"),
+}
+_FEW_CORES = 4
 _RESERVE_BYTES = 1 << 16
 _MEMORY_PHRASES = ("out of memory", "can't allocate memory", "cannot allocate memory", "bad_alloc")
 
@@ -43,8 +54,17 @@ def work(run: Run) -> None:
         reserve.unlink(missing_ok=True)
         reporter.end(state, cause)
         run.stop_file.unlink(missing_ok=True)
-        if state == "finished":
-            run.checkpoint_file.unlink(missing_ok=True)
+        for file in run.checkpoint_files if state == "finished" else ():
+            file.unlink()
+
+
+def share_cores_well() -> None:
+    """Call before torch loads. Its threads wait for each other by spinning, which a busy neighbour makes costly."""
+    # With the default, a browser on the same cores halves the speed.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # On few cores, the system may put two of them on one, where each step takes thirty times as long.
+    if CORES and len(CORES) <= _FEW_CORES:
+        os.environ.setdefault("OMP_PROC_BIND", "true")
 
 
 def explain(error: Exception) -> str:
@@ -59,12 +79,20 @@ def explain(error: Exception) -> str:
 
 def _train(run: Run, reporter: Reporter) -> None:
     # Imported only now, so that the run's lock is held during the second that torch takes to load.
-    from domainlock.runs.lock_job import run_lock
     from domainlock.training.device import Device
 
+    module, job = _JOBS[run.kind]
     device = Device.choose(run.config.device, run.config.mixed_precision)
+    if isinstance(run, ClientRun) and Path(run.config.vendor).is_dir():
+        _await(open_run(Path(run.config.vendor)), reporter)
     with _turn(str(device.where), reporter):
-        run_lock(run, device, reporter)
+        getattr(import_module(f"domainlock.runs.{module}"), job)(run, device, reporter)
+
+
+def _await(vendor: Run, reporter: Reporter) -> None:
+    if vendor.status.active:
+        reporter.begin("Waiting for the vendor's run to end", "queued")
+        wait(vendor, lambda _: reporter.stop_if_asked())
 
 
 @contextmanager
@@ -87,4 +115,5 @@ def _turn(device: str, reporter: Reporter) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    work(Run(Path(sys.argv[1])))
+    share_cores_well()
+    work(open_run(Path(sys.argv[1])))

@@ -1,6 +1,7 @@
 """A module with its optimiser."""
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -12,9 +13,16 @@ from domainlock.training.device import Device
 _RISING_STEPS = 20
 
 
-def rate_share(step: int, steps: int) -> float:
-    """The share of the learning rate at a step: a short rise, a plateau, and a fall over the second half."""
-    return min(1.0, (step + 1) / min(_RISING_STEPS, math.ceil(steps / 10)), 2 * (1 - step / steps))
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    weight_decay: float
+
+    def rate_at(self, step: int) -> float:
+        """A short rise, a plateau, and a fall over the second half."""
+        rising = min(_RISING_STEPS, math.ceil(self.steps / 10))
+        return self.learning_rate * min(1.0, (step + 1) / rising, 2 * (1 - step / self.steps))
 
 
 class Learner:
@@ -33,9 +41,7 @@ class Learner:
     def descend(self, loss: Tensor, rate: float) -> None:
         scaled = loss if self._scale is None else loss * self._scale
         scaled.backward()
-        gradients = [
-            torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self._weights
-        ]
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self._weights]
         overflow = None
         if self._scale is not None:
             overflow = (~nn.utils.get_total_norm(gradients, math.inf).isfinite()).float()

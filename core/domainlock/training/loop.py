@@ -1,7 +1,6 @@
-"""The one training loop: a network and its unlocked baseline, step by step, side by side."""
+"""Locking: a network and its unlocked baseline, step by step, side by side."""
 
 import copy
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -9,16 +8,9 @@ from torch import Tensor, nn
 from domainlock.models.tensor_file import prefixed, under
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.inference import in_batches
-from domainlock.training.learner import Learner, rate_share
+from domainlock.training.learner import Learner, Schedule
 from domainlock.training.method import Losses, Method
 from domainlock.training.step import Step
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    learning_rate: float
-    weight_decay: float
 
 
 class Trainer:
@@ -36,7 +28,7 @@ class Trainer:
     ) -> None:
         self.done = 0
         self._method, self._baseline_method = method, baseline_method
-        self._schedule, self._sampler, self._authorized = schedule, sampler, authorized
+        self.schedule, self._sampler, self._authorized = schedule, sampler, authorized
         self.shared_steps = method.shared_steps(schedule.steps)
         self.locked = self.baseline = Learner(module, sampler.device, schedule.weight_decay)
         self._unauthorized = None
@@ -84,9 +76,8 @@ class Trainer:
         self.baseline = copy.deepcopy(self.locked)
 
     def _descend(self, learner: Learner, method: Method) -> Losses:
-        steps = self._schedule.steps
+        steps = self.schedule.steps
         step = Step(self.done, steps, learner.module, self._sampler, self._authorized, self._unauthorized)
         losses = method.losses(step)
-        rate = self._schedule.learning_rate * rate_share(self.done, steps)
-        learner.descend(torch.stack(list(losses.terms.values())).sum(), rate)
+        learner.descend(losses.total(), self.schedule.rate_at(self.done))
         return losses

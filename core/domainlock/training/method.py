@@ -6,8 +6,10 @@ their settings, and would otherwise wait over a second for it.
 
 from __future__ import annotations
 
+import operator
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import BaseModel, ConfigDict
@@ -24,14 +26,31 @@ class Losses:
     weights: tuple[Tensor, Tensor] | None = None  # Rows of the authorized pool, and the weight given to each.
     figures: dict[str, Tensor] = field(default_factory=dict)  # Other numbers worth showing.
 
+    def total(self) -> Tensor:
+        return reduce(operator.add, self.terms.values())
 
-class Method(BaseModel):
-    """A loss. A subclass's fields are its settings, and its docstring's first line describes it on screen."""
+
+def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy of each row. (n, C), (n,) -> (n,)"""
+    return -logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
+
+
+class Named(BaseModel):
+    """A method's fields are its settings, and its docstring's first line describes it on screen."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ClassVar[str]
     title: ClassVar[str]
+
+    @classmethod
+    def summary(cls) -> str:
+        return (cls.__doc__ or "").strip().splitlines()[0]
+
+
+class Method(Named):
+    """A way to lock: a loss with its settings."""
+
     trains_on_unauthorized: ClassVar[bool] = False
     paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
 
@@ -41,7 +60,3 @@ class Method(BaseModel):
     def shared_steps(self, steps: int) -> int:
         """For how many steps at the start the network trains as its baseline does."""
         return 0
-
-    @classmethod
-    def summary(cls) -> str:
-        return (cls.__doc__ or "").strip().splitlines()[0]

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 
 from domainlock.training.batches import Batch, Pool, Sampler
-from domainlock.training.inference import as_input
+from domainlock.training.descent import joint_logits
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,4 @@ class Step:
         return self.sampler.draw(self.unauthorized_pool, "unauthorized", self.number)
 
     def logits(self, *batches: Batch) -> tuple[Tensor, ...]:
-        """One pass for all the batches: apart, BatchNorm would erase the difference between domains."""
-        with self.sampler.device.autocast():
-            logits = self.module(as_input(torch.cat([batch.inputs for batch in batches])))
-        return logits.float().chunk(len(batches))
+        return joint_logits(self.module, self.sampler.device, *batches)

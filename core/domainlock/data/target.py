@@ -1,0 +1,52 @@
+"""A client's images. Their labels, if they have any, serve only for scoring."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from domainlock.data.dataset import UNLABELLED, SplitDomain
+from domainlock.data.domain import Domain, Progress, class_names, load_domain
+from domainlock.data.layout import class_key
+from domainlock.data.splits import Role, assign_roles
+from domainlock.errors import DataError
+
+_FEWEST_IMAGES = 8
+
+
+def load_target(
+    location: str,
+    name: str,
+    size: int,
+    known: Sequence[str],
+    unknown: Collection[str] | None,
+    progress: Progress,
+    most: int | None = None,
+) -> Domain:
+    """The images of the known classes and of `unknown` (by default all others), in an order set by their pixels."""
+    kept = {class_key(label) for label in (*known, *(unknown or ()))}
+    others = [] if unknown is None else [label for label in class_names(location) if class_key(label) not in kept]
+    domain = load_domain(location, name, size, progress, others, most)
+    order = np.argsort(domain.origins, kind="stable")
+    return replace(
+        domain,
+        images=domain.images[order],
+        labels=[domain.labels[row] for row in order],
+        files=[domain.files[row] for row in order],
+        is_test=np.zeros(len(order), bool),
+        origins=domain.origins[order],
+    )
+
+
+def split_target(domain: Domain, known: Sequence[str], seed: int) -> SplitDomain:
+    """All images adapt and are scored. The training rows fit the guard, and the others calibrate it."""
+    if len(np.unique(domain.origins)) < _FEWEST_IMAGES:
+        raise DataError(f"{domain.name} has too few different images to adapt to. It needs {_FEWEST_IMAGES}.")
+    index = {class_key(name): position for position, name in enumerate(known)}
+    labels = np.array(
+        [UNLABELLED if name is None else index.get(class_key(name), len(known)) for name in domain.labels]
+    )
+    if not ((labels >= 0) & (labels < len(known))).any():  # Its folders are not named after classes.
+        labels[:] = UNLABELLED
+    fits = assign_roles(domain.origins, np.zeros_like(labels), domain.is_test, seed, {}) == Role.TRAINING
+    return SplitDomain(domain, True, labels, np.flatnonzero(fits), np.flatnonzero(~fits), np.arange(len(labels)))

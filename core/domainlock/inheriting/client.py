@@ -1,0 +1,49 @@
+"""What a client has: the vendor's head, and the features of its own unlabelled images."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from domainlock.inheriting.method import AdaptMethod
+from domainlock.models.inheritable import InheritableHead
+from domainlock.training.batches import Batch, Pool, Sampler
+from domainlock.training.descent import Descent, joint_logits
+from domainlock.training.learner import Learner, Schedule
+
+
+@dataclass(frozen=True)
+class Client:
+    head: InheritableHead
+    views: Tensor  # (1 + augmented copies, n, width). The first view is of the images as they are.
+    sampler: Sampler
+
+    @property
+    def features(self) -> Tensor:
+        return self.views[0]
+
+    def pool(self, values: Tensor, rows: Tensor | None = None) -> Pool:
+        """Every view of the images in `rows`, each with its image's value as the label."""
+        views, values = (self.views, values) if rows is None else (self.views[:, rows], values[rows])
+        return Pool(views.flatten(0, 1), torch.cat([values] * len(views)))
+
+    def logits(self, *batches: Batch) -> tuple[Tensor, ...]:
+        return joint_logits(self.head.train(), self.sampler.device, *batches)
+
+    @torch.no_grad()
+    def adopt_statistics(self) -> None:
+        """Replace the source's BatchNorm statistics with the target's."""
+        rows = self.features
+        for layer in self.head.eval().encoder:
+            if isinstance(layer, nn.BatchNorm1d) and layer.running_mean is not None and layer.running_var is not None:
+                layer.running_mean.copy_(rows.mean(0))
+                layer.running_var.copy_(rows.var(0))
+            rows = layer(rows)
+
+    def adapt(self, method: AdaptMethod) -> tuple[Descent, int]:
+        """The training, and its number of pseudo-labels. Only the encoder learns: G_s and G_n stay the vendor's."""
+        self.head.eval().requires_grad_(False).encoder.requires_grad_(True)
+        objective = method.objective(self)
+        schedule = Schedule(method.steps, method.learning_rate, weight_decay=0)
+        learner = Learner(self.head.encoder, self.sampler.device, schedule.weight_decay)
+        return Descent(learner, schedule, objective.losses_at), objective.pseudo_labels

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from domainlock.inheriting.losses import merge_negatives
+from domainlock.inheriting.method import AdaptMethod, LearningRate, Objective, Steps
+from domainlock.training.method import Losses, label_loss
+
+if TYPE_CHECKING:
+    from domainlock.inheriting.client import Client
+
+# The neighbour graph costs the square of this. The trained network answers for the other images.
+_MOST_IMAGES = 4000
+
+
+class Regroup(AdaptMethod):
+    """Our method: finds the known classes, and any unknown groups, among the target's own neighbours."""
+
+    name = "regroup"
+    title = "Regroup"
+
+    steps: Steps = 200
+    learning_rate: LearningRate = 5e-4
+    likeness: float = Field(
+        0.75,
+        gt=0,
+        lt=1,
+        title="Likeness",
+        description="An image may be unknown if it is less like its class than this, where the class's core is 1.",
+    )
+    mingling: float = Field(
+        0.15,
+        ge=0,
+        le=1,
+        title="Mingling",
+        description="A group is unknown only if at most this share of its neighbours lie outside it. "
+        "Use 1 if the target surely holds unknown classes, and few are found.",
+    )
+
+    def objective(self, client: Client) -> Objective:
+        import torch
+
+        from domainlock.inheriting.regrouping import regroup
+
+        head = client.head
+        features = client.features[:_MOST_IMAGES]
+        labels = regroup(features.cpu(), head.prototypes.cpu(), self.likeness, self.mingling).to(features.device)
+        pool = client.pool(labels, torch.arange(len(labels), device=labels.device))
+
+        def losses_at(step: int) -> Losses:
+            batch = client.sampler.draw(pool, "all", step)
+            (logits,) = client.logits(batch)
+            return Losses({"pseudo-label": label_loss(merge_negatives(logits, head.classes), batch.labels).mean()})
+
+        return Objective(losses_at, int((labels < head.classes).sum()))

@@ -1,0 +1,57 @@
+"""The vendor's settings for its second step, which load without torch."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from domainlock.inheriting.method import AugmentedCopies
+from domainlock.training.method import Named
+
+NegativeKind = Literal["splice", "interpolate", "suppress"]
+
+_NEGATIVE_CLASSES_PER_CLASS = 4.5
+
+
+class VendorSettings(Named):
+    """Learns the known classes, and learns to call negatives unknown."""
+
+    name = "vendor"
+    title = "Vendor"
+
+    negatives: NegativeKind = "splice"
+    splice_percent: float = Field(
+        15,
+        gt=0,
+        le=100,
+        title="Activations changed, % (d)",
+        description="The strongest are swapped or suppressed.",
+    )
+    negative_count: int = Field(20_000, ge=1, le=200_000, title="Negatives", description="How many are made.")
+    negative_classes: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        title="Negative classes (K)",
+        description="Clusters of negatives; 4.5 for each class.",
+    )
+    negative_weight: float = Field(0.2, gt=0, title="Negatives' weight", description="Their weight in the loss.")
+    negative_steps: int | None = Field(
+        None, ge=1, le=10_000_000, title="Steps with negatives", description="Steps after pre-training."
+    )
+    negative_learning_rate: float | None = Field(
+        None, gt=0, title="Rate with negatives", description="Adam's peak rate."
+    )
+    augmented_copies: AugmentedCopies = 0
+
+    def negative_classes_for(self, classes: int) -> int:
+        return min(self.negative_classes or round(_NEGATIVE_CLASSES_PER_CLASS * classes), self.negative_count)
+
+    def negative_schedule(self, classes: int, frozen: bool) -> tuple[int, float]:
+        """Steps and rate. A backbone that has learned the source is sure of everything, and needs more of both."""
+        steps, rate = (brief_steps(classes), 1e-4) if frozen else (200, 1e-3)
+        return self.negative_steps or steps, self.negative_learning_rate or rate
+
+
+def brief_steps(classes: int) -> int:
+    """For each stage on frozen features. A vendor that trains longer is surer of everything, and w says less."""
+    return 2 * max(10, classes)

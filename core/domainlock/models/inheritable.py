@@ -1,0 +1,45 @@
+"""The head of an inheritable model: Table 1 in the supplement of Kundu et al. (CVPR 2020)."""
+
+import torch
+from torch import Tensor, nn
+
+_EMBEDDING_WIDTH = 256
+
+
+class InheritableHead(nn.Module):
+    """Encoder E, then G_s for the known classes and G_n for the negative ones. (n, width) -> (n, C + K)"""
+
+    prototypes: Tensor  # Where each known class lies from the source's mean: see `inheriting.regrouping`.
+    source_confidence: Tensor  # The mean of w on held-out source images.
+
+    def __init__(self, width: int, classes: int, negative_classes: int) -> None:
+        super().__init__()
+        self.width, self.classes = width, classes
+        self.encoder = nn.Sequential(
+            *(nn.Linear(width, 1024), nn.ELU()),
+            *(nn.Linear(1024, 1024), nn.BatchNorm1d(1024), nn.ELU()),
+            *(nn.Linear(1024, _EMBEDDING_WIDTH), nn.ELU()),
+            *(nn.Linear(_EMBEDDING_WIDTH, _EMBEDDING_WIDTH), nn.BatchNorm1d(_EMBEDDING_WIDTH), nn.ELU()),
+        )
+        self.known = nn.Linear(_EMBEDDING_WIDTH, classes)
+        self.negative = nn.Linear(_EMBEDDING_WIDTH, negative_classes)
+        self.register_buffer("prototypes", torch.zeros(classes, width))
+        self.register_buffer("source_confidence", torch.ones(()))
+
+    def embed(self, rows: Tensor) -> Tensor:
+        """Takes features, or descriptions, which end with them."""
+        return self.encoder(rows[:, -self.width :])
+
+    def forward(self, rows: Tensor) -> Tensor:
+        embedding = self.embed(rows)
+        return torch.cat([self.known(embedding), self.negative(embedding)], dim=1)
+
+    @torch.no_grad()
+    def confidence(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Instance inheritability w, the largest probability of a known class, and that class."""
+        largest = self(rows).softmax(1)[:, : self.classes].max(1)
+        return largest.values, largest.indices
+
+    def inheritability(self, target_confidence: Tensor) -> float:
+        """Model inheritability: the mean of w on the target over its mean on the source."""
+        return float(target_confidence.mean() / self.source_confidence)

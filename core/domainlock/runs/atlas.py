@@ -1,0 +1,66 @@
+"""The images on a run's map, with what each of its two networks' backbones makes of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from domainlock.models.tensor_file import read_tensors, write_tensors
+from domainlock.runs.gallery import thumbnails_of
+from domainlock.runs.selection import Selection
+
+MOST_IMAGES = 1200
+
+
+class Caption(NamedTuple):
+    domain: str
+    file: str
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Atlas:
+    captions: list[Caption]
+    thumbnails: Tensor
+    parent_classes: Tensor  # The class of each image that a negative may be made from, and otherwise -1.
+    after: Tensor  # Descriptions.
+    before: Tensor  # The same tensor, where the two networks share their backbone.
+
+    @classmethod
+    def of(cls, selection: Selection, parent_classes: Tensor, after: Tensor, before: Tensor | None = None) -> Self:
+        captions = [
+            Caption(split.name, split.domain.files[row], split.domain.labels[row])
+            for split, rows in selection
+            for row in rows
+        ]
+        after = after.cpu().clone()
+        before = after if before is None else before.cpu().clone()
+        return cls(captions, thumbnails_of(selection), parent_classes.cpu(), after, before)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Atlas"]) -> Self:
+        after = torch.cat([part.after for part in parts])
+        shared = all(part.before is part.after for part in parts)
+        return cls(
+            [caption for part in parts for caption in part.captions],
+            torch.cat([part.thumbnails for part in parts]),
+            torch.cat([part.parent_classes for part in parts]),
+            after,
+            after if shared else torch.cat([part.before for part in parts]),
+        )
+
+    def save(self, path: Path) -> None:
+        tensors = {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes, "after": self.after}
+        write_tensors(
+            path,
+            tensors | ({} if self.before is self.after else {"before": self.before}),
+            captions=self.captions,
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        tensors, header = read_tensors(path)
+        return cls([Caption(*caption) for caption in header["captions"]], **{"before": tensors["after"]} | tensors)

@@ -1,0 +1,53 @@
+"""The kinds of run, and the records that each keeps."""
+
+from pathlib import Path
+from typing import Generic
+
+from domainlock.analysis.result import Result
+from domainlock.errors import RunError
+from domainlock.runs.lock_config import LockConfig
+from domainlock.runs.open_set_config import AdaptConfig, InheritConfig
+from domainlock.runs.open_set_records import OpenSetPoint, OpenSetResult, OpenSetSetup
+from domainlock.runs.records import Point, SampleWeights, Setup
+from domainlock.runs.run import ConfigT, Run
+
+
+class LockRun(Run[LockConfig, Setup, Point, Result]):
+    config_type, setup_type, point_type, result_type = LockConfig, Setup, Point, Result
+
+    @property
+    def sample_weights(self) -> SampleWeights | None:
+        return self.read(SampleWeights)
+
+    @property
+    def standing(self) -> str:
+        result = self.read(Result) if (state := super().standing) == "finished" else None
+        return result.network.verdict if result else state
+
+
+class OpenSetRun(Run[ConfigT, OpenSetSetup, OpenSetPoint, OpenSetResult], Generic[ConfigT]):
+    setup_type, point_type, result_type = OpenSetSetup, OpenSetPoint, OpenSetResult
+
+
+class VendorRun(OpenSetRun[InheritConfig]):
+    config_type = InheritConfig
+
+
+class ClientRun(OpenSetRun[AdaptConfig]):
+    config_type = AdaptConfig
+
+    @property
+    def answers_file(self) -> Path:
+        return self.path / "answers.csv"
+
+
+KINDS: dict[str, type[Run]] = {kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun)}
+
+
+def open_run(path: Path) -> Run:
+    kind = KINDS.get(Run(path).kind)
+    if kind is None:
+        raise RunError(f"{path} is a kind of run that only a newer DomainLock knows. Upgrade to open it.")
+    run = kind(path)
+    _ = run.config
+    return run

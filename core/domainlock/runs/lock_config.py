@@ -1,0 +1,58 @@
+"""What to lock, and how."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from domainlock.errors import ConfigError
+from domainlock.locking import METHODS
+from domainlock.runs.config import Locations, SourceConfig, locate_all
+from domainlock.training.method import Method
+
+DEMO = {"source": ["mnist-5k"], "unauthorized": ["scanned-digits", "printed-digits", "photo-digits"]}
+
+
+class LockConfig(SourceConfig):
+    kind = "lock"
+    methods = METHODS
+
+    method: Method
+    unauthorized: Locations = ()
+    evaluate_on: Locations = ()
+    preset: Literal["default", "paper"] = "default"
+
+    def located(self) -> Self:
+        roles = ("source", "unauthorized", "evaluate_on")
+        located = self.model_copy(update={role: locate_all(getattr(self, role)) for role in roles})
+        everything = located.locations
+        if twice := [location for location in everything if everything.count(location) > 1]:
+            raise ConfigError(f"{twice[0]} is given in two roles. A domain can have only one.")
+        return located
+
+    @property
+    def locations(self) -> list[str]:
+        return [*self.source, *self.unauthorized, *self.evaluate_on]
+
+    @property
+    def title(self) -> str:
+        names = list(self.names.values())
+        inside, outside = names[: len(self.source)], names[len(self.source) :]
+        return " + ".join(inside) + (f" against {', '.join(outside)}" if outside else "")
+
+    @property
+    def seen(self) -> tuple[str, ...]:
+        """The unauthorized domains that the method trains on."""
+        return self.unauthorized if self.method.trains_on_unauthorized else ()
+
+    @classmethod
+    def _defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        name = str(given.get("method", "tdso" if given.get("unauthorized") else "dso"))
+        is_paper = given.get("preset") == "paper" and name in METHODS
+        return {"method": name, **(METHODS[name].paper_settings if is_paper else {})}
+
+    @model_validator(mode="after")
+    def _method_has_its_data(self) -> Self:
+        if self.method.trains_on_unauthorized and not self.unauthorized:
+            raise ConfigError(f"{self.method.name} needs an unauthorized domain. Its images need no labels.")
+        return self

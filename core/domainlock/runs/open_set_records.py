@@ -1,0 +1,65 @@
+"""What a vendor's or a client's worker writes into its run folder."""
+
+from pydantic import BaseModel
+
+from domainlock.analysis.open_set import OpenSetScore
+from domainlock.storage import Record
+
+
+class Inheritability(BaseModel):
+    """How far a vendor's knowledge carries to a target. It needs no labels."""
+
+    model: float  # The mean of w on the target over its mean on the source.
+    histogram: list[int]  # Of w on the target, in equal bins from 0 to 1.
+
+
+class OpenSetSetup(Record):
+    file_name = "setup.json"
+
+    about: str
+    device: str
+    classes: list[str]
+    steps: int
+    notes: list[str]
+    skipped: list[tuple[str, str, str]]  # (domain, file, reason)
+    fingerprint: str
+    # A client's only:
+    inheritability: Inheritability | None = None
+    before: OpenSetScore | None = None
+    pseudo_labels: int = 0
+
+
+class OpenSetPoint(BaseModel):
+    step: int
+    score: OpenSetScore
+    losses: dict[str, float]
+
+
+class OpenSetResult(Record):
+    """A vendor is scored on held-out source images, and a client on the images that it adapted to."""
+
+    file_name = "result.json"
+
+    before: OpenSetScore | None
+    after: OpenSetScore
+    images: int
+    confusion: list[list[int]]  # True classes by answers, with "unknown" last.
+    refusal_rate: float
+    rate_warning: str | None
+
+    def table(self) -> list[dict[str, str]]:
+        stages = {"Before": self.before, "After": self.after} if self.before else {"Held out": self.after}
+        return [
+            {"Model": stage} | {name: f"{share:.1%}" for name, share in score.named().items() if share is not None}
+            for stage, score in stages.items()
+            if score
+        ]
+
+
+class CalledUnknown(Record):
+    """A sample of the images that the adapted model calls unknown."""
+
+    file_name = "called-unknown.json"
+
+    images: list[str]  # Data URLs.
+    labels: list[str | None]

@@ -1,0 +1,162 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, get_args
+
+import streamlit as st
+
+from domainlock.data.thumbnails import data_url
+from domainlock.deciding.decision import to_csv
+from domainlock.inheriting.settings import NegativeKind
+from domainlock.runs.map_worker import request_umap
+from domainlock.runs.run import Run
+from pages.parts.choosing import choose_finished_run
+from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
+from pages.parts.models import NETWORK_NAMES, examiner_of, map_of
+from pages.parts.notices import badge
+from pages.parts.open_set_forms import NEGATIVES_HINT
+
+if TYPE_CHECKING:
+    from domainlock.runs.run_map import Ancestry, Recipe, Stage, View
+
+MOST_IN_GALLERY = 60
+
+
+@st.cache_resource(max_entries=12, show_spinner=False)
+def view_of(run_id: str, _run: Run, stage: Stage, recipe: Recipe, umap: bool) -> View:
+    return map_of(_run).view(stage, recipe, umap)
+
+
+def remember_selection() -> None:
+    """The chart forgets its selection whenever it is redrawn, as it is to join a negative to its parents."""
+    if points := [point["customdata"] for point in st.session_state["map"].selection.points if "customdata" in point]:
+        st.session_state[selection_key] = points
+
+
+def thumbnails(points: list[int], side: int = 52) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        for point in points:
+            caption = view.captions[point]
+            picture = data_url(run_map.atlas.thumbnails[point].numpy(), 128 if side > 64 else 64)
+            st.image(picture, width=side, alt=f"{caption.domain}: {caption.label or caption.file}")
+
+
+def show_point(point: int, ancestry: Ancestry | None) -> None:
+    caption = view.captions[point]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        badge(view.decisions[point])
+        st.text(caption.file if ancestry else f"{caption.domain}: {caption.file}", width="stretch")
+    st.text(f"The network answers: {view.answers[point]}")
+    if ancestry:
+        st.caption("Its parents" if len(ancestry.parents) > 1 else "Its parent")
+        thumbnails(ancestry.parents, 88)
+        st.caption(f"{sum(ancestry.changed):,} of {len(ancestry.changed):,} activations were changed")
+        activation_chart(ancestry)
+    else:
+        thumbnails([point], 128)
+    st.caption("Nearest images")
+    thumbnails(view.neighbours(point, images, 6))
+
+
+def show_gallery(points: list[int]) -> None:
+    real = [point for point in points if point < images]
+    more = f" The first {MOST_IN_GALLERY} are shown." * (len(real) > MOST_IN_GALLERY)
+    st.caption(f"{len(real):,} images and {len(points) - len(real):,} negatives selected.{more}")
+    thumbnails(real[:MOST_IN_GALLERY], 44)
+
+
+def place_upload() -> list[float] | None:
+    upload = st.file_uploader("Place your own image", key=f"placed:{run.id}")
+    if upload is None:
+        return None
+    (found,) = examiner_of(run).examine([(upload.name, upload.getvalue())])
+    badge(found.decision.decision)
+    st.text(found.decision.reason)
+    if found.pixels is None:
+        return None
+    place, neighbours = run_map.locate(found.pixels, stage, view)
+    st.caption("The star lies among its nearest images, however far those are:")
+    thumbnails(neighbours)
+    return place
+
+
+@st.fragment(run_every=2)
+def await_umap() -> None:
+    if request_umap(run) != "working":
+        st.rerun()
+    st.caption(":material/hourglass_top: This is a PCA. The UMAP replaces it when ready; the first takes a minute.")
+
+
+run = choose_finished_run("Map")
+umap_state = request_umap(run)
+run_map = map_of(run)
+images = len(run_map.atlas.captions)
+selection_key = f"selected:{run.id}"
+
+with st.container(horizontal=True, gap="medium"):
+    stages = NETWORK_NAMES[run.kind]
+    stage: Stage = st.segmented_control(
+        "Network", ["before", "after"], default="after", required=True, format_func=stages.__getitem__,
+        help="The network before this run's training, and after it.",
+    )  # fmt: skip
+    colouring = st.segmented_control(
+        "Colour by", COLOURINGS, default="Domain", required=True, help="Clusters are K-means groups of the negatives."
+    )
+    tool = st.segmented_control("Select by", ["Click", "Lasso"], default="Click", required=True)
+
+chart, side = st.columns([2, 1], gap="medium")
+chart_slot = chart.container()
+with chart.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    kind = st.segmented_control(
+        "Negatives (×)", get_args(NegativeKind), default=run_map.recipe.kind, required=True,
+        format_func=str.capitalize, help=NEGATIVES_HINT,
+    )  # fmt: skip
+    percent = st.slider(
+        "Activations changed, % (d)", min(1.0, run_map.recipe.percent), 100.0, float(run_map.recipe.percent), 1.0, "%g",
+        disabled=kind == "interpolate",
+    )  # fmt: skip
+recipe = run_map.recipe._replace(kind=kind, percent=percent)
+view = view_of(run.id, run, stage, recipe, umap_state == "ready")
+chosen: list[int] = st.session_state.get(selection_key, [])
+ancestry = run_map.ancestry(view, chosen[0], recipe) if len(chosen) == 1 and chosen[0] >= images else None
+
+with side:
+    with st.container(border=True, key="details"):
+        if len(chosen) == 1:
+            show_point(chosen[0], ancestry)
+        elif chosen:
+            show_gallery(chosen)
+        else:
+            st.caption(
+                "Similar images lie close together. Click a point for its image, or a × for a negative's parents."
+            )
+        if len(view.parents) and st.button("Show another negative" if ancestry else "Show a negative"):
+            st.session_state[selection_key] = [
+                images + ((chosen[0] + 1 - images) % len(view.parents) if ancestry else 0)
+            ]
+            st.rerun()
+    placed = place_upload()
+
+with chart_slot:
+    map_chart(
+        view, colouring, tool == "Lasso", chosen, ancestry.parents if ancestry else [], placed, remember_selection
+    )
+with chart:
+    if not len(view.parents):
+        st.caption("There are no negatives: they need images of two known classes.")
+    elif run_map.is_illustration(recipe):
+        st.caption(":material/info: The negatives are an **illustration**: this run did not train on such negatives.")
+    else:
+        st.caption("These negatives are made as those that this run trained on.")
+    if umap_state == "working":
+        await_umap()
+    elif umap_state == "failed":
+        st.warning("The UMAP could not be computed, so this is a PCA. The run's worker.log says why.")
+        if st.button("Try again"):
+            request_umap(run, again=True)
+            st.rerun()
+    else:
+        st.caption("A UMAP of what the network's last layer reads. Nearness means something; long distances do not.")
+    st.download_button(
+        "Download the coordinates", lambda: to_csv(view.rows()).encode("utf-8-sig", "replace"), "map.csv", "text/csv",
+        icon=":material/download:", on_click="ignore",
+    )  # fmt: skip

@@ -1,0 +1,90 @@
+"""The Adapt page's charts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from domainlock.analysis.open_set import excess_error_bound
+from domainlock.runs.open_set_records import Inheritability, OpenSetPoint, OpenSetSetup
+from pages.parts.plotting import GREY, PALETTE, as_text, show_chart
+
+
+def score_chart(setup: OpenSetSetup, points: Sequence[OpenSetPoint]) -> None:
+    scores = [(0, setup.before)] if setup.before else []
+    scores += [(point.step, point.score) for point in points]
+    lines = []
+    for name, colour in zip(scores[0][1].named() if scores else (), PALETTE, strict=False):
+        shares = [score.named()[name] for _, score in scores]
+        if any(share is not None for share in shares):
+            line = {"color": colour, "width": 4 if name == "HOS" else 2}
+            lines.append(go.Scatter(x=[step for step, _ in scores], y=shares, name=name, mode="lines", line=line))
+    show_chart(
+        lines,
+        "Open-set measures by training step",
+        height=340,
+        xaxis={"title": "Training step", "range": [0, setup.steps]},
+        yaxis={"range": [-0.02, 1.03], "tickformat": ".0%", "hoverformat": ".1%"},
+    )
+
+
+def confusion_chart(counts: list[list[int]], classes: list[str]) -> None:
+    names, table = [as_text(name) for name in (*classes, "unknown")], np.array(counts)
+    axis = {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False, "zeroline": False}
+    cells = go.Heatmap(
+        z=table / table.sum(1, keepdims=True).clip(min=1),
+        text=[[str(count or "") for count in row] for row in counts],
+        texttemplate="%{text}" if len(names) <= 16 else None,
+        colorscale=[(0, "rgba(0,114,178,0.03)"), (1, "#56B4E9")],
+        showscale=False,
+        hovertemplate="%{z:.0%} of %{y} called %{x}<extra></extra>",
+    )
+    show_chart(
+        [cells],
+        "Confusion matrix: each true class against the answers given",
+        height=400,
+        hovermode="closest",
+        xaxis=axis | {"title": "Answer"},
+        yaxis=axis | {"title": "True class", "autorange": "reversed"},
+    )
+
+
+def inheritability_chart(by_vendor: Mapping[str, Inheritability]) -> None:
+    bars = []
+    for (name, found), colour in zip(by_vendor.items(), PALETTE, strict=False):
+        counts = np.array(found.histogram)
+        centres = (np.arange(len(counts)) + 0.5) / len(counts)
+        bars.append(go.Bar(x=centres, y=counts / counts.sum(), name=as_text(name), marker={"color": colour}))
+    show_chart(
+        bars,
+        "How sure the vendor's model is of each target image",
+        height=260,
+        xaxis={"title": "Instance inheritability (w)", "range": [0, 1]},
+        yaxis={"title": "Share of images", "tickformat": ".0%"},
+    )
+
+
+def bound_chart(pseudo_labels: int, vc_dimension: int, delta: float) -> None:
+    counts = np.geomspace(10, max(1e4 * vc_dimension, 2 * pseudo_labels), 80)
+    bounds = [excess_error_bound(count, vc_dimension, delta) for count in counts]
+    ours = excess_error_bound(pseudo_labels, vc_dimension, delta)
+    show_chart(
+        [
+            go.Scatter(x=counts, y=bounds, name="bound", line={"color": PALETTE[0]}),
+            go.Scatter(
+                x=counts[[0, -1]],
+                y=[1, 1],
+                name="says nothing above",
+                mode="lines",
+                line={"color": GREY, "dash": "dash"},
+            ),
+            go.Scatter(
+                x=[pseudo_labels], y=[ours], name="this run", mode="markers", marker={"color": PALETTE[2], "size": 12}
+            ),
+        ],
+        "The bound on excess error falls as the number of pseudo-labels grows",
+        height=260,
+        hovermode="closest",
+        xaxis={"title": "Pseudo-labels (m)", "type": "log", "dtick": 1},
+        yaxis={"title": "Excess error (ε)", "type": "log", "dtick": 1},
+    )

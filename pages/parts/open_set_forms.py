@@ -1,0 +1,155 @@
+"""Setting up a vendor's run and a client's."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import streamlit as st
+
+from domainlock.data.class_splits import CLASS_SPLITS
+from domainlock.data.domain import class_names
+from domainlock.data.layout import class_key
+from domainlock.data.naming import BUILT_IN, locate
+from domainlock.inheriting import ADAPT_METHODS
+from domainlock.inheriting.settings import NegativeKind, VendorSettings
+from domainlock.runs.catalogue import list_runs
+from domainlock.runs.kinds import VendorRun
+from domainlock.runs.launch import start
+from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
+from domainlock.runs.open_set_records import Inheritability
+from pages.parts.choosing import describe, go_to, open_set_demo_button
+from pages.parts.domain_cards import preview
+from pages.parts.fields import backbone_input, fields_input, method_input
+from pages.parts.open_set_charts import inheritability_chart
+
+NEGATIVES_HINT = (
+    "A negative is made from the features of real images, and belongs to no class. **Splice** swaps an image's "
+    "strongest activations for those of another class, **suppress** weakens them, and **interpolate** blends two."
+)
+
+
+def vendor_form() -> None:
+    st.caption("The vendor trains on labelled images, and teaches the model to call anything else unknown.")
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        source, names = _domain_input("Source domain", "vendor_source", VENDOR_DEMO["source"][0])
+    with right:
+        split = _split_input(names, f"vendor_split:{source}")
+        usual = CLASS_SPLITS[split].apply(names, source)[0] if split else names
+        known = st.multiselect("Known classes", names, usual, key=f"known:{source}:{split}", persist_state="session")
+        negatives = st.segmented_control(
+            "Negatives",
+            get_args(NegativeKind),
+            default="splice",
+            required=True,
+            help=NEGATIVES_HINT,
+            format_func=str.capitalize,
+        )
+    preset = CLASS_SPLITS[split].vendor_settings if split else {}
+    with st.expander("More settings"):
+        settings = fields_input(VendorSettings, f"vendor:{split}", preset)
+        settings |= {"backbone": backbone_input("vendor_backbone")} | fields_input(InheritConfig, "vendor")
+    if st.button("Train the vendor's model", type="primary", icon=":material/play_arrow:"):
+        chosen = {"source": source, "split": split, "known": known, "negatives": negatives}
+        go_to(start(InheritConfig.from_settings(settings | chosen)))
+
+
+def client_form() -> None:
+    vendors = {run.id: run for run in list_runs() if isinstance(run, VendorRun) and run.status.state == "finished"}
+    st.caption("The client has only a vendor's model file and its own images. Labels, if any, serve only for scoring.")
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        target, names = _domain_input("Target domain", "client_target", CLIENT_DEMO["target"])
+    st.session_state.setdefault("vendors", list(vendors)[:1])
+    chosen = right.multiselect(
+        "Vendors' models",
+        [*vendors, *(key for key in st.session_state["vendors"] if key not in vendors)],
+        format_func=lambda key: describe(vendors[key]) if key in vendors else key,
+        accept_new_options=True,
+        max_selections=7,
+        key="vendors",
+        persist_state="session",
+        help="Pick several to rank them for this target, or type the path of a model file.",
+    )
+    if not chosen:
+        with right:
+            st.info("Pick a vendor's model, type the path of one, or train one under Vendor.", title="No model yet")
+            open_set_demo_button(primary=False)
+        return
+
+    found = {key: _preview_vendor(key, target) for key in chosen}
+    ranked = sorted(chosen, key=lambda key: found[key][0].model, reverse=True)
+    titles = {key: describe(vendors[key]) if key in vendors else key for key in ranked}
+    st.subheader("How well does it carry over?", anchor=False)
+    table, chart = st.columns(2, gap="large")
+    with table:
+        st.caption(
+            "**Inheritability** is how sure a model is of a sample of the target, where 1 is as sure as at home. "
+            "It needs no labels. Unknown classes lower it, and an overconfident model raises it."
+        )
+        for place, key in enumerate(ranked, 1):
+            st.text(f"{place}. Inheritability {found[key][0].model:.2f}: {titles[key]}")
+    with chart:
+        inheritability_chart({f"{place}.": found[key][0] for place, key in enumerate(ranked, 1)})
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        vendor = st.selectbox("Model to adapt", ranked, format_func=titles.__getitem__)
+        method = method_input(ADAPT_METHODS, "adapt_method")
+    with right:
+        unknown = _unknown_input(target, names, found[vendor][1])
+    with st.expander("More settings"):
+        settings = fields_input(method, method.name) | fields_input(AdaptConfig, "client")
+    if st.button("Adapt", type="primary", icon=":material/play_arrow:"):
+        given = {"vendor": vendor, "target": target, "unknown": unknown, "method": method.name}
+        go_to(start(AdaptConfig.from_settings(settings | given)))
+
+
+def _domain_input(label: str, key: str, default: str) -> tuple[str, list[str]]:
+    options = [*BUILT_IN, *st.session_state.get("own_domains", [])]
+    hint = "Pick one, or type the path of a folder or zip on this machine."
+    typed = st.selectbox(
+        label, options, options.index(default), accept_new_options=True, key=key, help=hint, persist_state="session"
+    )
+    location = locate(str(typed).strip().strip("\"'"))
+    preview(location, label.lower())
+    return location, _class_names(location)
+
+
+def _split_input(names: Sequence[str], key: str) -> str | None:
+    """Offers the presets that fit the domain."""
+    fitting = [name for name, split in CLASS_SPLITS.items() if split.fits(names)]
+    if not fitting:
+        return None
+    options: list[str | None] = [*fitting, None] if names[0].isdigit() else [None, *fitting]
+    return st.selectbox(
+        "Class preset", options, format_func=lambda name: CLASS_SPLITS[name].title if name else "All classes", key=key
+    )
+
+
+def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str] | None:
+    keys = set(map(class_key, known))
+    others = [name for name in names if class_key(name) not in keys]
+    if not others or len(others) == len(names):
+        st.caption("Every image of the target is used.")
+        return None
+    split = _split_input(names, f"client_split:{target}")
+    usual = CLASS_SPLITS[split].apply(names, target)[1] if split else others
+    return st.multiselect(
+        "Unknown classes to keep in the target",
+        others,
+        [name for name in usual if name in others],
+        help="The method is not told which they are, or whether there are any.",
+    )
+
+
+@st.cache_data(ttl=60, show_spinner=False)
+def _class_names(location: str) -> list[str]:
+    return class_names(location)
+
+
+@st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")
+def _preview_vendor(reference: str, target: str) -> tuple[Inheritability, list[str]]:
+    from domainlock.runs.vendors import load_vendor, preview_inheritability
+
+    vendor = load_vendor(reference)
+    return preview_inheritability(vendor, target), vendor.info.classes

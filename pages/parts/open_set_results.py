@@ -1,0 +1,118 @@
+"""A vendor's or a client's run, live and finished."""
+
+import streamlit as st
+
+from domainlock.analysis.open_set import OpenSetScore, excess_error_bound
+from domainlock.runs.kinds import ClientRun, OpenSetRun
+from domainlock.runs.open_set_records import CalledUnknown, OpenSetSetup
+from domainlock.runs.records import Status
+from pages.parts.charts import loss_chart
+from pages.parts.notices import notice
+from pages.parts.open_set_charts import bound_chart, confusion_chart, inheritability_chart, score_chart
+from pages.parts.watching import about, next_pages
+
+_HINTS = {
+    "HOS": "High only if known and unknown images both go well: the harmonic mean of OS\\* and UNK.",
+    "OS": "Mean accuracy over the known classes and “unknown”. It hides failure on unknown images.",
+    "OS*": "Mean accuracy over the known classes.",
+    "UNK": "The share of truly unknown images that are called unknown.",
+    "Called unknown": "The share of all images. It needs no labels.",
+}
+
+
+def show_run(run: OpenSetRun, status: Status) -> None:
+    setup, points = run.setup, run.points
+    if setup is None:
+        return
+    with st.container():
+        if score := (points[-1].score if points else setup.before):
+            _headline(score, setup.before)
+    scores, losses = st.columns([2, 1], gap="medium")
+    with scores:
+        score_chart(setup, points)
+    with losses:
+        loss_chart(setup.steps, points, height=340)
+    if status.state == "finished":
+        _finished(run, setup)
+    about(run, status, setup.about, setup.skipped)
+
+
+def _headline(score: OpenSetScore, before: OpenSetScore | None) -> None:
+    shown = {name: share for name, share in score.named().items() if share is not None}
+    for column, (name, share) in zip(st.columns(5), shown.items(), strict=False):
+        earlier = before.named()[name] if before else None
+        column.metric(
+            name.replace("*", "\\*"),
+            f"{share:.1%}",
+            None if earlier is None else f"{100 * (share - earlier):+.1f} from {earlier:.1%}",
+            delta_color="off" if name == "Called unknown" else "normal",
+            help=_HINTS[name],
+        )
+
+
+def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
+    result = run.result
+    next_pages(run)
+    if result.rate_warning:
+        notice("warning", "The refusal rate was raised", result.rate_warning)
+    left, right = st.columns(2, gap="large")
+    with left:
+        if any(map(any, result.confusion)):
+            st.subheader("Confusion", anchor=False)
+            confusion_chart(result.confusion, setup.classes)
+    if not isinstance(run, ClientRun):
+        with right:
+            st.subheader("Hand it on", anchor=False)
+            st.markdown(
+                "Scores are on held-out source images. A client needs only the model file, which holds no images."
+            )
+            st.download_button(
+                "Download the model file", run.model_file.read_bytes, "vendor.safetensors", icon=":material/download:"
+            )
+            if st.button("Adapt it as a client", icon=":material/move_down:"):
+                st.session_state.update(next_adapt_view="Client", vendors=[run.id])
+                st.rerun()
+        return
+    with right if any(map(any, result.confusion)) else left:
+        _called_unknown(run)
+    left, right = st.columns(2, gap="large")
+    if setup.inheritability:
+        with left:
+            st.subheader(f"Inheritability: {setup.inheritability.model:.2f}", anchor=False)
+            st.caption(
+                "How sure the vendor's model was of these images before adapting, where 1 is as sure as at home."
+            )
+            inheritability_chart({"vendor": setup.inheritability})
+    if setup.pseudo_labels:
+        with right:
+            _bound(setup.pseudo_labels)
+
+
+def _called_unknown(run: ClientRun) -> None:
+    st.subheader("Called unknown", anchor=False)
+    sample = run.read(CalledUnknown)
+    if not sample or not sample.images:
+        st.caption("No image was called unknown.")
+    else:
+        st.caption("A sample, each with its folder's name if it has one.")
+        with st.container(horizontal=True, gap="xsmall"):
+            for image, label in zip(sample.images, sample.labels, strict=True):
+                with st.container(width=56, gap=None):
+                    st.image(image, width=56, alt="An image called unknown")
+                    st.text(label or "", wrap=False)
+    st.download_button(
+        "Download every answer", run.answers_file.read_bytes, "answers.csv", "text/csv", icon=":material/download:"
+    )
+
+
+def _bound(pseudo_labels: int) -> None:
+    st.subheader("What the theory promises", anchor=False)
+    first, second = st.columns(2)
+    dimension = first.number_input("VC dimension (d)", 1, 10**9, 10, help="The capacity of the family of classifiers.")
+    delta = second.number_input("Chance of failure (δ)", 0.001, 0.5, 0.05)
+    bound = excess_error_bound(pseudo_labels, dimension, delta)
+    st.caption(
+        f"If all {pseudo_labels:,} pseudo-labels are right, the error on known classes is within {bound:.2f} of the "
+        f"best possible (Result 1 of Kundu et al.).{' Above 1, that says nothing.' * (bound > 1)}"
+    )
+    bound_chart(pseudo_labels, dimension, delta)

@@ -87,7 +87,7 @@ def main() -> None:
         if row.split == "office31" and row.seeds > 1:
             measure = "OS" if row.method == "inheritune" else "HOS" if row.unknowns else "Called unknown"
             tasks = [mean_percent(score[measure] for score in task) for task in zip(*scores, strict=True)]
-            by_task.append([row, measure, *tasks])
+            by_task.append([str(row), measure, *tasks])
     print_header("Set-up", "Measure", *(f"{a[0]}→{b[0]}".upper() for a, b in permutations(DOMAINS["office31"], 2)))
     for cells in by_task:
         print_row(cells)

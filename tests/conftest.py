@@ -2,6 +2,7 @@ import pytest
 
 import domainlock
 from domainlock.runs.catalogue import list_runs
+from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO
 from tests.helpers import make_domain
 
 
@@ -33,3 +34,13 @@ def quick():
 @pytest.fixture(scope="session")
 def locked_run(grey, amber, quick):
     return domainlock.lock(grey, amber, **quick)
+
+
+@pytest.fixture(scope="session")
+def vendor_run():
+    return domainlock.inherit(**VENDOR_DEMO, device="cpu", progress=False)
+
+
+@pytest.fixture(scope="session")
+def client_run(vendor_run):
+    return domainlock.adapt(vendor_run, **CLIENT_DEMO, device="cpu", progress=False)

@@ -35,6 +35,12 @@ def test_lock_then_check(grey, amber, tmp_path):
         ("lock --source mnist-5k --device tpu", "no device 'tpu'"),
         ("lock --source mnist-5k --config none.toml", "Cannot read none.toml"),
         ("lock --source not.zip", "as a zip"),
+        ("inherit --source mnist-5k --known 3", "two known classes"),
+        ("inherit --source mnist-5k --known 3 --known cat", "no class 'cat'"),
+        ("inherit --source mnist-5k --split office31", "needs 31 classes"),
+        ("inherit --source mnist-5k --negatives blur", "'splice', 'interpolate' or 'suppress'"),
+        ("adapt not.zip", "Give a target"),
+        ("adapt not.zip --target mnist-5k", "not a DomainLock file"),
         ("check nothing not.png", "no run 'nothing'"),
         ("check not.zip not.png", "not a DomainLock file"),
     ],
@@ -45,6 +51,15 @@ def test_an_error_is_a_line_without_a_traceback(arguments, cause, tmp_path):
     ended = command(*arguments.split(), cwd=tmp_path)
     assert ended.returncode == 1 and cause in ended.stderr
     assert "Traceback" not in ended.stderr and not ended.stdout
+
+
+def test_inherit_rank_and_adapt(grey, amber, tmp_path):
+    known = ["--known", "across", "--known", "Down", "--set", "steps=40", "--set", "negative_steps=20"]
+    assert "domainlock adapt" in command("inherit", "--source", grey, *known, "--out", "vendor", cwd=tmp_path).stdout
+    assert command("rank", "vendor", "--target", amber, cwd=tmp_path).stdout.split()[1] == "vendor"
+    adapted = json.loads(command("adapt", "vendor", "--target", amber, "--json", cwd=tmp_path).stdout)
+    assert [sum(row) for row in adapted["confusion"]] == [40, 40, 40]
+    assert adapted["after"]["os_star"] > 0.8
 
 
 def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):

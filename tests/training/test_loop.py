@@ -3,12 +3,13 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torchvision.transforms.functional import adjust_brightness, hflip
 
 from domainlock.locking import METHODS
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
-from domainlock.training.augment import jiggle
+from domainlock.training.augment import jiggle, vary
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.learner import Learner, Schedule
@@ -112,3 +113,10 @@ def test_jiggle_moves_pixels_as_asked():
     assert torch.equal(jiggle(images, amounts), images)
     amounts[2] = 1
     assert torch.equal(jiggle(images, amounts)[:, :-2], images[:, 2:])
+
+
+def test_the_papers_flip_and_colour_jitter_agree_with_torchvision():
+    images = torch.randint(80, 150, (1, 9, 9, 3), dtype=torch.uint8)
+    amounts = torch.tensor([0, 0, 0, 0, 1, 0.5, 0, 0]).view(8, 1, 1, 1)
+    expected = adjust_brightness(hflip(images.permute(0, 3, 1, 2)), 1.2).permute(0, 2, 3, 1)
+    assert (vary(images, amounts, mirror=True).int() - expected).abs().max() <= 1

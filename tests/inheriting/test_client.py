@@ -1,0 +1,71 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import softmax
+from scipy.stats import entropy
+
+from domainlock.inheriting import ADAPT_METHODS
+from domainlock.inheriting.client import Client
+from domainlock.inheriting.inheritune import surest_images
+from domainlock.inheriting.losses import merge_negatives, separation_loss, sharpening_loss
+from domainlock.inheriting.regrouping import class_prototypes, regroup
+from domainlock.models.inheritable import InheritableHead
+from domainlock.training.batches import Sampler
+from domainlock.training.device import Device
+
+KNOWN = 5
+
+
+def features_of(labels, seed, shifted):
+    """Sparse, positive class patterns with noise. A shift adds a pattern of the domain's own."""
+    patterns = np.random.default_rng(0).exponential(size=(31, 256)) ** 2
+    noise = np.random.default_rng(seed).exponential(1.5, (len(labels), 256))
+    return torch.tensor(patterns[labels] + noise + shifted * patterns[-1], dtype=torch.float32)
+
+
+def prototypes():
+    labels = np.repeat(np.arange(KNOWN), 20)
+    return class_prototypes(features_of(labels, 1, False), torch.from_numpy(labels), KNOWN)
+
+
+def test_the_terms_of_l_tune_agree_with_scipy():
+    random = np.random.default_rng(0)
+    logits, w = random.normal(0, 3, (6, 7)), random.uniform(size=6)
+    mass = softmax(logits, 1)[:, :3].sum(1)
+    given = (torch.from_numpy(logits), torch.from_numpy(w), 3)
+    assert np.allclose(separation_loss(*given), -w * np.log(mass) - (1 - w) * np.log(1 - mass))
+    known, negative = (entropy(softmax(part, 1), axis=1) for part in (logits[:, :3], logits[:, 3:]))
+    assert np.allclose(sharpening_loss(*given), w * known + (1 - w) * negative)
+    assert np.allclose(merge_negatives(given[0], 3).softmax(1)[:, 3], 1 - mass)
+
+
+def test_the_surest_images_overall_and_by_class():
+    confidence, answers = torch.tensor([0.1, 0.9, 0.8, 0.3, 0.2, 0.7]), torch.tensor([1, 0, 0, 1, 1, 0])
+    assert surest_images(confidence, answers, 30, by_class=False).tolist() == [1, 2]
+    assert surest_images(confidence, answers, 30, by_class=True).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("unknown_classes", [0, 1, 5, 20])
+@pytest.mark.parametrize("seed", range(3))
+def test_regrouping_copes_with_none_a_few_or_most_unknown(unknown_classes, seed):
+    labels = np.repeat(np.arange(KNOWN + unknown_classes), 25)
+    found = regroup(features_of(labels, seed + 2, True), prototypes(), likeness=0.75, mingling=0.15)
+    assert (found.numpy() == labels.clip(max=KNOWN)).mean() >= 0.98
+
+
+@pytest.mark.parametrize("name", ADAPT_METHODS)
+def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
+    vendor = InheritableHead(256, KNOWN, 9)
+    vendor.prototypes.copy_(prototypes())
+    views = features_of(np.repeat(np.arange(7), 12), 2, True).expand(2, -1, -1)
+    device = Device.choose()
+    client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where), Sampler(device, 0, 16))
+    descent, pseudo_labels = client.adapt(ADAPT_METHODS[name]())
+    descent.advance()
+    head = client.head.cpu()
+    assert pseudo_labels == {"regroup": 60, "inheritune": 13}[name]
+    assert torch.equal(head.known.weight, vendor.known.weight)
+    assert torch.equal(head.negative.weight, vendor.negative.weight)
+    assert not torch.equal(head.encoder[0].weight, vendor.encoder[0].weight)

@@ -54,7 +54,7 @@ def show_point(point: int, ancestry: Ancestry | None) -> None:
     else:
         thumbnails([point], 128)
     st.caption("Nearest images")
-    thumbnails(view.neighbours(point, images, 6))
+    thumbnails(view.neighbours(point, images))
 
 
 def show_gallery(points: list[int]) -> None:

@@ -65,7 +65,7 @@ def test_explore_the_map(server, page, vendor_run):
 
     click(images)
     expect(details).to_contain_text("mnist-5k:")
-    expect(details.locator("img")).to_have_count(7)
+    expect(details.locator("img")).to_have_count(6)
     click(negatives)
     expect(details).to_contain_text("19 of 128 activations were changed")
     expect(chart.get_by_text("negative and parents")).to_be_visible()

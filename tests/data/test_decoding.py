@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from domainlock.data import decoding
 from domainlock.data.decoding import decode, preprocess
@@ -20,12 +20,20 @@ def test_each_format_gives_the_pixels_that_were_saved(kind):
     assert np.abs(seen(encoded(Image.fromarray(RGB), kind, quality=95)) - RGB).mean() < 3
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF", "HEIF"])
 def test_exif_rotation_is_applied(kind):
     exif = Image.Exif()
     exif[0x0112] = 6
     sideways = Image.fromarray(np.rot90(RGB))
-    assert np.abs(seen(encoded(sideways, kind, exif=exif, quality=95)) - RGB).mean() < 3
+    assert np.abs(seen(encoded(sideways, kind, exif=exif.tobytes(), quality=95)) - RGB).mean() < 3
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_agrees_with_pillow(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = encoded(Image.fromarray(RGB), exif=exif)
+    assert np.array_equal(seen(content), ImageOps.exif_transpose(decode(content)))
 
 
 def test_black_ink_on_a_transparent_ground_stays_visible():
@@ -52,8 +60,9 @@ def test_cmyk_is_converted():
         (b"a shopping list", "not an image"),
         (encoded(Image.fromarray(RGB), "EPS"), "not an image"),
         (encoded(Image.fromarray(RGB), "JPEG")[:-60], "cut short"),
+        (encoded(Image.fromarray(RGB), "WEBP", exif=b"not exif at all"), "damaged"),
     ],
-    ids=["empty", "text", "eps", "truncated"],
+    ids=["empty", "text", "eps", "truncated", "bad exif"],
 )
 def test_an_unreadable_file_names_its_cause(content, cause):
     with pytest.raises(UnreadableImageError, match=cause):

@@ -1,4 +1,6 @@
 import itertools
+import os
+import sys
 
 import numpy as np
 import pytest
@@ -63,6 +65,18 @@ def test_a_link_back_to_a_parent_folder_is_not_followed(tmp_path):
     folder = make_domain(tmp_path / "shapes", per_class=2)
     (folder / "spot" / "up").symlink_to(folder)
     assert len(load_domain(str(folder), "shapes", 8).images) == 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_name_that_is_not_utf_8_becomes_text(tmp_path):
+    make_domain(tmp_path, per_class=1, classes=[os.fsdecode(b"caf\xe9"), "tea"])
+    assert load_domain(str(tmp_path), "drinks", 8).labels == ["caf\ufffd", "tea"]
+
+
+def test_left_out_classes_are_not_read(tmp_path):
+    files = {name: noise_png(index) for index, name in enumerate(classes_of("a", "b", count=2))} | {"c/0.png": b""}
+    domain = load_domain(str(make_zip(tmp_path / "d.zip", files)), "d", 8, without=["b", "c"])
+    assert (domain.labels, domain.skipped) == (["a", "a"], [])
 
 
 def test_classes_are_matched_by_name_across_domains(zipped):

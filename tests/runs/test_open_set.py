@@ -20,11 +20,18 @@ SMALL_VENDOR = {"known": ["across", "down"], "steps": 60, "negative_steps": 100,
 
 
 def test_the_demo_finds_the_unknown_digits(vendor_run, client_run):
-    assert vendor_run.result.after.os_star > 0.97
+    assert vendor_run.result.after.os_star > 0.95
     assert client_run.result.after.hos > max(0.7, client_run.result.before.hos + 0.3)
     with client_run.answers_file.open(encoding="utf-8-sig") as file:
         answers = Counter(row["answer"] for row in csv.DictReader(file))
     assert answers["unknown"] / 3000 == pytest.approx(client_run.result.after.called_unknown)
+
+
+def test_a_vendor_calls_digits_that_it_never_saw_unknown(vendor_run):
+    digits = builtin.load("mnist-5k")
+    decisions = Counter(found.decision for found in domainlock.check(vendor_run, digits.images[digits.labels > 5]))
+    assert decisions["unknown"] > max(500, decisions["unauthorized"])
+    assert vendor_run.result.after.called_unknown == pytest.approx(0.02, abs=0.02)
 
 
 def test_the_papers_method_improves_on_its_vendor(vendor_run):

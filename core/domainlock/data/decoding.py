@@ -1,11 +1,12 @@
 """The one way from a file to the pixels that a model sees, for training and for checking alike."""
 
 import io
+import struct
 import warnings
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from domainlock.errors import UnreadableImageError
@@ -16,6 +17,16 @@ Pixels = NDArray[np.uint8]
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 MAX_PIXELS = 160_000_000
 _TOO_LARGE = f"The image has more than {MAX_PIXELS // 1_000_000} megapixels."
+# By EXIF orientation. ImageOps.exif_transpose also rewrites the other tags, and fails on odd ones.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 register_heif_opener()
 # Pillow starts to warn below the size of a phone's photograph; MAX_PIXELS is checked instead.
@@ -31,19 +42,20 @@ def decode(content: bytes) -> Image.Image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         image.load()
+        image.getexif()
     except Image.DecompressionBombError:
         raise UnreadableImageError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise UnreadableImageError("The file is not an image in a supported format.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise UnreadableImageError(f"The image is damaged or cut short ({error}).") from None
     return image
 
 
 def preprocess(image: Image.Image, size: int) -> Pixels:
     """Upright, in RGB, on white where it was transparent, and resized to (size, size, 3)."""
-    if image.getexif():
-        image = ImageOps.exif_transpose(image)
+    if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+        image = image.transpose(_TURNS[orientation])
     if image.mode.startswith(("I", "F")):
         image = _to_eight_bits(image)
     if image.has_transparency_data:

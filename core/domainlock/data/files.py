@@ -58,6 +58,8 @@ def list_files(path: Path) -> list[Entry]:
 
 
 def file_entry(path: Path, parts: tuple[str, ...]) -> Entry:
+    # A name in an old encoding is no valid text, and could not be stored or shown.
+    parts = tuple(os.fsencode(part).decode(errors="replace") for part in parts)
     return Entry(parts, path.stat().st_size if path.exists() else 0, lambda: path.open("rb"))
 
 

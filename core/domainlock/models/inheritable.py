@@ -11,6 +11,7 @@ class InheritableHead(nn.Module):
 
     prototypes: Tensor  # Where each known class lies from the source's mean: see `inheriting.regrouping`.
     source_confidence: Tensor  # The mean of w on held-out source images.
+    unknown_bonus: Tensor  # Added to the negative logits of a vendor's answers. A client starts without it.
 
     def __init__(self, width: int, classes: int, negative_classes: int) -> None:
         super().__init__()
@@ -25,6 +26,7 @@ class InheritableHead(nn.Module):
         self.negative = nn.Linear(_EMBEDDING_WIDTH, negative_classes)
         self.register_buffer("prototypes", torch.zeros(classes, width))
         self.register_buffer("source_confidence", torch.ones(()))
+        self.register_buffer("unknown_bonus", torch.zeros(()))
 
     def embed(self, rows: Tensor) -> Tensor:
         """Takes features, or descriptions, which end with them."""
@@ -32,13 +34,25 @@ class InheritableHead(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         embedding = self.embed(rows)
-        return torch.cat([self.known(embedding), self.negative(embedding)], dim=1)
+        return torch.cat([self.known(embedding), self.negative(embedding) + self.unknown_bonus], dim=1)
 
     @torch.no_grad()
     def confidence(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Instance inheritability w, the largest probability of a known class, and that class."""
         largest = self(rows).softmax(1)[:, : self.classes].max(1)
         return largest.values, largest.indices
+
+    @torch.no_grad()
+    def calibrate(self, held_out: Tensor, rate: float) -> None:
+        """Set the bonus so that about `rate` of known images are called unknown.
+
+        A briefly trained vendor ranks unknown images well, but would hardly ever let a negative class win.
+        """
+        self.eval().unknown_bonus.zero_()
+        self.source_confidence.copy_(self.confidence(held_out)[0].mean())
+        logits = self(held_out)
+        leads = logits[:, : self.classes].amax(1) - logits[:, self.classes :].amax(1)
+        self.unknown_bonus.copy_(leads.kthvalue(max(1, int(rate * (len(leads) + 1)))).values.clamp(min=0))
 
     def inheritability(self, target_confidence: Tensor) -> float:
         """Model inheritability: the mean of w on the target over its mean on the source."""

@@ -18,9 +18,6 @@ from domainlock.runs.selection import picked, thinned, training_rows
 from domainlock.training.device import Device
 from domainlock.training.inference import in_batches
 
-# Deeper layers tell classes apart, and would refuse an unknown class as if it were another domain.
-_GUARD_DEPTHS = 2
-
 
 def score(network: Network, descriptions: Tensor, labels: Tensor) -> OpenSetScore:
     return OpenSetScore.of(
@@ -48,7 +45,8 @@ class Trained:
         fitted = thinned(training_rows(self.domains), MOST_FITTED)
         descriptions = picked(self.descriptions, fitted)
         unlabelled = torch.zeros(len(descriptions), dtype=torch.long)
-        guard = Guard.fit(descriptions.cpu(), unlabelled, network.backbone.widths[:-1][:_GUARD_DEPTHS])
+        # Without the two deepest blocks, which would refuse an unknown class as if it were another domain.
+        guard = Guard.fit(descriptions.cpu(), unlabelled, network.backbone.widths[:-2] or network.backbone.widths[:1])
         info = ModelInfo(
             architecture=network.architecture,
             classes=self.classes,

@@ -20,8 +20,8 @@ from domainlock.runs.run import Run
 from domainlock.training.inference import describe
 
 Stage = Literal["before", "after"]
-NEGATIVES = "negatives"
 
+_NEIGHBOURS = 5
 _MOST_NEGATIVES = 300
 _MOST_CLUSTERS = 8  # As many as colours can tell apart.
 
@@ -54,10 +54,10 @@ class View:
     decisions: list[str]
     clusters: list[int | None]  # K-means labels of the negatives.
 
-    def neighbours(self, point: int, among: int, count: int) -> list[int]:
+    def neighbours(self, point: int, among: int) -> list[int]:
         """The nearest of the first `among` points, other than this one."""
-        rows = nearest(self.embedding[point, None], self.embedding[:among], count + 1)[1][0].tolist()
-        return [row for row in rows if row != point][:count]
+        rows = nearest(self.embedding[point, None], self.embedding[:among], _NEIGHBOURS + 1)[1][0].tolist()
+        return [row for row in rows if row != point][:_NEIGHBOURS]
 
     def rows(self) -> list[dict[str, object]]:
         columns = zip(
@@ -74,6 +74,7 @@ class RunMap:
         self._run, self._model = run, examiner.model
         self._networks: dict[Stage, Network] = {"before": examiner.baseline, "after": examiner.model.network}
         self.atlas = Atlas.load(run.atlas_file)
+        self._refused = self._model.assess(self.atlas.after.to(self._model.device.where)).refused.tolist()
         settings = run.config.method if isinstance(run, VendorRun) else VendorSettings()
         self.recipe = Recipe(settings.negatives, settings.splice_percent)
 
@@ -90,7 +91,8 @@ class RunMap:
         if recipe != self.recipe:
             layout = torch.cat([layout[:images], place(embedding[images:], anchors, layout)])
         answers = network.answers(descriptions).tolist()
-        refused = self._model.assess(self._descriptions("after", recipe)[0]).refused.tolist()
+        # The guard judges images, and a negative has none.
+        refused = self._refused + [False] * len(parents)
         features = network.features(descriptions).cpu()
         clusters = k_means(features[images:], _MOST_CLUSTERS).tolist() if len(parents) else []
         return View(
@@ -98,7 +100,8 @@ class RunMap:
             embedding=embedding,
             features=features,
             parents=parents,
-            captions=self.atlas.captions + [Caption(NEGATIVES, f"negative {n + 1}", None) for n in range(len(parents))],
+            captions=self.atlas.captions
+            + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))],
             answers=[self._model.class_name(answer) for answer in answers],
             decisions=[self._model.decision_for(*pair) for pair in zip(answers, refused, strict=True)],
             clusters=[None] * images + clusters,
@@ -117,7 +120,7 @@ class RunMap:
         """Where a new image lies, and its nearest images."""
         network = self._networks[stage]
         embedding = network.embedding(describe(network, torch.tensor(pixels)[None], self._model.device)).cpu()
-        neighbours = nearest(embedding, view.embedding[: len(self.atlas.captions)], 6)[1][0]
+        neighbours = nearest(embedding, view.embedding[: len(self.atlas.captions)], _NEIGHBOURS)[1][0]
         return place(embedding, view.embedding, view.coordinates)[0].tolist(), neighbours.tolist()
 
     def save_umap(self) -> None:

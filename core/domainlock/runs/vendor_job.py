@@ -102,7 +102,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     reporter.begin("Saving")
     head.prototypes.copy_(class_prototypes(source.inputs[: len(labels)], labels, classes))
     calibration = picked(descriptions, [(split, split.calibration) for split in dataset.sources])
-    head.source_confidence.copy_(head.eval().confidence(calibration)[0].mean())
+    head.calibrate(calibration, config.refusal_rate)
     Trained(network, device, dataset.classes, dataset.sources, descriptions, before).save(run, None, labels_of(tests))
     mapped = thinned(training, MOST_IMAGES // 2)
     Atlas.of(mapped, labels_of(mapped), picked(descriptions, mapped)).save(run.atlas_file)

@@ -19,10 +19,12 @@ _SAMPLE = 200
 
 
 def load_vendor(reference: str | os.PathLike[str], device: str = "auto") -> LockedModel:
+    """As a client starts from it: with the logits of the paper."""
     model = LockedModel.load(file := model_file_of(reference), device)
     if model.info.kind != "inherit":
         what = "a locked" if model.info.kind == "lock" else "an already adapted"
         raise ModelError(f"{file} is {what} model. Adapting needs a vendor's, made by `domainlock inherit`.")
+    model.network.inheritable_head.unknown_bonus.zero_()
     return model
 
 

@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.common import print_header, print_row
 from domainlock.runs.kinds import LockRun
-from domainlock.runs.lock_config import DEMO
+from domainlock.runs.lock.config import DEMO
 
 
 def measure(home: Path) -> tuple[float, float, float]:

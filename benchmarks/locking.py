@@ -6,7 +6,7 @@ from typing import Any
 
 import domainlock
 from benchmarks.common import finished, folders, percent, print_header, print_row
-from domainlock.runs.lock_config import DEMO
+from domainlock.runs.lock.config import DEMO
 from domainlock.runs.run import Run
 
 # Settings, and the number of seeds.

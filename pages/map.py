@@ -7,7 +7,7 @@ import streamlit as st
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
 from domainlock.inheriting.settings import NegativeKind
-from domainlock.runs.map_worker import request_umap
+from domainlock.runs.maps.worker import request_umap
 from domainlock.runs.run import Run
 from pages.parts.choosing import choose_finished_run
 from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
@@ -16,7 +16,7 @@ from pages.parts.notices import badge
 from pages.parts.open_set_forms import NEGATIVES_HINT
 
 if TYPE_CHECKING:
-    from domainlock.runs.run_map import Ancestry, Recipe, Stage, View
+    from domainlock.runs.maps.run_map import Ancestry, Recipe, Stage, View
 
 MOST_IN_GALLERY = 60
 

@@ -5,9 +5,9 @@ import streamlit as st
 from domainlock.data.domain import count_files
 from domainlock.errors import DomainLockError
 from domainlock.locking import METHODS
-from domainlock.runs.estimate import seconds_on_two_cores
 from domainlock.runs.launch import start
-from domainlock.runs.lock_config import LockConfig
+from domainlock.runs.lock.config import LockConfig
+from domainlock.runs.lock.estimate import seconds_on_two_cores
 from domainlock.runs.plan import make_plan
 from domainlock.runs.records import duration
 from pages.parts.choosing import go_to

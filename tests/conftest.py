@@ -2,7 +2,7 @@ import pytest
 
 import domainlock
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO
+from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO
 from tests.helpers import make_domain
 
 

@@ -65,7 +65,7 @@ def adapt(
 
 def rank(vendors: Iterable[PathLike], target: PathLike, *, device: str = "auto") -> list[tuple[PathLike, float]]:
     """Each vendor with its model inheritability on a sample of the target, best first."""
-    from domainlock.runs.vendors import load_vendor, preview_inheritability
+    from domainlock.runs.open_set.vendors import load_vendor, preview_inheritability
 
     scored = [(vendor, preview_inheritability(load_vendor(vendor, device), target).model) for vendor in vendors]
     return sorted(scored, key=lambda pair: pair[1], reverse=True)

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import plotly.graph_objects as go
 
-from domainlock.runs.open_set_records import OpenSetPoint
+from domainlock.runs.open_set.records import OpenSetPoint
 from domainlock.runs.records import Point, SampleWeights, Setup
 from pages.parts.plotting import GREY, PALETTE, as_text, domain_colours, show_chart
 

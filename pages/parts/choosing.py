@@ -9,8 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.kinds import LockRun, OpenSetRun
 from domainlock.runs.launch import start
-from domainlock.runs.lock_config import DEMO, LockConfig
-from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
+from domainlock.runs.lock.config import DEMO, LockConfig
+from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.run import Run
 from pages.parts.notices import notice
 

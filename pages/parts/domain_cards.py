@@ -10,7 +10,7 @@ from domainlock.data.domain import count_files, sample_images
 from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.data.thumbnails import resized
 from domainlock.errors import DataError
-from domainlock.runs.lock_config import DEMO
+from domainlock.runs.lock.config import DEMO
 from pages.parts.notices import notice
 
 _ROLES = {

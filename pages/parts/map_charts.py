@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from pages.parts.plotting import GREY, PALETTE, as_text, domain_colours, show_chart
 
 if TYPE_CHECKING:
-    from domainlock.runs.run_map import Ancestry, View
+    from domainlock.runs.maps.run_map import Ancestry, View
 
 COLOURINGS = ("Domain", "Class", "Cluster", "Decision")
 

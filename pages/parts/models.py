@@ -10,7 +10,7 @@ from domainlock.runs.run import Run
 
 if TYPE_CHECKING:
     from domainlock.runs.examiner import Examiner
-    from domainlock.runs.run_map import RunMap
+    from domainlock.runs.maps.run_map import RunMap
 
 
 # What a run's two networks are called, by its kind.
@@ -38,6 +38,6 @@ def _examiner(run_id: str, _run: Run) -> Examiner:
 
 @st.cache_resource(max_entries=2, show_spinner="Loading the map…")
 def _map(run_id: str, _run: Run) -> RunMap:
-    from domainlock.runs.run_map import RunMap
+    from domainlock.runs.maps.run_map import RunMap
 
     return RunMap(_run, examiner_of(_run))

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from domainlock.analysis.open_set import excess_error_bound
-from domainlock.runs.open_set_records import Inheritability, OpenSetPoint, OpenSetSetup
+from domainlock.runs.open_set.records import Inheritability, OpenSetPoint, OpenSetSetup
 from pages.parts.plotting import GREY, PALETTE, as_text, show_chart
 
 

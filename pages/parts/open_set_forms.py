@@ -14,8 +14,8 @@ from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.kinds import VendorRun
 from domainlock.runs.launch import start
-from domainlock.runs.open_set_config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
-from domainlock.runs.open_set_records import Inheritability
+from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
+from domainlock.runs.open_set.records import Inheritability
 from pages.parts.choosing import describe, go_to, open_set_demo_button
 from pages.parts.domain_cards import preview
 from pages.parts.fields import backbone_input, fields_input, method_input
@@ -149,7 +149,7 @@ def _class_names(location: str) -> list[str]:
 
 @st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")
 def _preview_vendor(reference: str, target: str) -> tuple[Inheritability, list[str]]:
-    from domainlock.runs.vendors import load_vendor, preview_inheritability
+    from domainlock.runs.open_set.vendors import load_vendor, preview_inheritability
 
     vendor = load_vendor(reference)
     return preview_inheritability(vendor, target), vendor.info.classes

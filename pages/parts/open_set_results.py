@@ -4,7 +4,7 @@ import streamlit as st
 
 from domainlock.analysis.open_set import OpenSetScore, excess_error_bound
 from domainlock.runs.kinds import ClientRun, OpenSetRun
-from domainlock.runs.open_set_records import CalledUnknown, OpenSetSetup
+from domainlock.runs.open_set.records import CalledUnknown, OpenSetSetup
 from domainlock.runs.records import Status
 from pages.parts.charts import loss_chart
 from pages.parts.notices import notice

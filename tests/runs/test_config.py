@@ -6,7 +6,7 @@ import pytest
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.runs.config import read_settings
-from domainlock.runs.lock_config import DEMO, LockConfig
+from domainlock.runs.lock.config import DEMO, LockConfig
 from domainlock.runs.plan import make_plan
 from tests.helpers import make_domain
 

@@ -5,7 +5,7 @@ import torch
 
 import domainlock
 from domainlock.models.tensor_file import read_tensors
-from domainlock.runs.lock_config import DEMO
+from domainlock.runs.lock.config import DEMO
 from tests.helpers import make_domain
 
 

@@ -11,7 +11,7 @@ from domainlock.errors import RunError
 from domainlock.models.tensor_file import read_tensors
 from domainlock.runs.examiner import Examiner
 from domainlock.runs.launch import wait
-from domainlock.runs.run_map import Recipe, RunMap
+from domainlock.runs.maps.run_map import Recipe, RunMap
 from tests.helpers import make_domain, until
 from tests.runs.test_locking import same_model
 
@@ -109,6 +109,9 @@ def test_a_wrong_vendor_or_target_gets_a_clear_error(locked_run, vendor_run, cli
     ]:
         with pytest.raises(RunError, match=cause):
             domainlock.adapt(vendor, target, **QUIET)
+    lopsided = make_domain(make_domain(tmp_path / "lopsided", classes=["down"]), per_class=1, classes=["spot"])
+    with pytest.raises(RunError, match="spot has fewer than two"):
+        domainlock.inherit(lopsided, **QUIET)
     with pytest.raises(RunError, match="Only one class"):
         domainlock.inherit(make_domain(tmp_path / "one", classes=["spot"]), **QUIET)
 

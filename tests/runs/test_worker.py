@@ -11,7 +11,7 @@ import domainlock
 from domainlock.errors import RunError
 from domainlock.runs.catalogue import create_run, find_run, list_runs
 from domainlock.runs.launch import wait
-from domainlock.runs.lock_config import LockConfig
+from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.records import Status
 from tests.helpers import until
 from tests.runs.test_locking import same_model

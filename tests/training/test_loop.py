@@ -13,7 +13,7 @@ from domainlock.training.augment import jiggle, vary
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.learner import Learner, Schedule
-from domainlock.training.loop import Trainer
+from domainlock.training.side_by_side import Trainer
 
 CPU = Device.choose("cpu")
 GPUS = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from domainlock.errors import DomainLockError, RunError
 from domainlock.runs.config import RunConfig
 from domainlock.runs.kinds import KINDS, VendorRun, open_run
-from domainlock.runs.open_set_config import AdaptConfig
+from domainlock.runs.open_set.config import AdaptConfig
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
 from domainlock.storage import runs_folder, write_atomically

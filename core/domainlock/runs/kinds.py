@@ -5,9 +5,9 @@ from typing import Generic
 
 from domainlock.analysis.result import Result
 from domainlock.errors import RunError
-from domainlock.runs.lock_config import LockConfig
-from domainlock.runs.open_set_config import AdaptConfig, InheritConfig
-from domainlock.runs.open_set_records import OpenSetPoint, OpenSetResult, OpenSetSetup
+from domainlock.runs.lock.config import LockConfig
+from domainlock.runs.open_set.config import AdaptConfig, InheritConfig
+from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult, OpenSetSetup
 from domainlock.runs.records import Point, SampleWeights, Setup
 from domainlock.runs.run import ConfigT, Run
 

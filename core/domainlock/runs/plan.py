@@ -8,8 +8,8 @@ from domainlock.data.domain import class_names, count_files, typical_side
 from domainlock.inheriting.settings import brief_steps
 from domainlock.models.architecture import BACKBONES, SMALL_CNN
 from domainlock.runs.config import SourceConfig
-from domainlock.runs.lock_config import LockConfig
-from domainlock.runs.open_set_config import InheritConfig
+from domainlock.runs.lock.config import LockConfig
+from domainlock.runs.open_set.config import InheritConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
 

@@ -22,9 +22,9 @@ from domainlock.runs.run import Run
 from domainlock.storage import remove_drafts, runs_folder
 
 _JOBS = {
-    "lock": ("lock_job", "run_lock"),
-    "inherit": ("vendor_job", "run_vendor"),
-    "adapt": ("client_job", "run_client"),
+    "lock": ("lock.job", "run_lock"),
+    "inherit": ("open_set.vendor_job", "run_vendor"),
+    "adapt": ("open_set.client_job", "run_client"),
 }
 _FEW_CORES = 4
 _RESERVE_BYTES = 1 << 16

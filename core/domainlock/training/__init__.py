@@ -1,1 +1,1 @@
-"""The one training loop, and the device that it runs on."""
+"""Training steps, their batches, and the device that they run on."""

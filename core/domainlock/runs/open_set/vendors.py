@@ -12,7 +12,7 @@ from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
 from domainlock.models.inheritable import InheritableHead
 from domainlock.runs.catalogue import model_file_of
-from domainlock.runs.open_set_records import Inheritability
+from domainlock.runs.open_set.records import Inheritability
 
 _BINS = 20
 _SAMPLE = 200

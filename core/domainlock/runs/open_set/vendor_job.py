@@ -6,15 +6,16 @@ from torch import Tensor, nn
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import class_names, load_domain
 from domainlock.data.layout import class_key
+from domainlock.errors import DataError
 from domainlock.inheriting.regrouping import class_prototypes
 from domainlock.inheriting.vendor import negative_training, pretraining
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
-from domainlock.runs.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.kinds import VendorRun
-from domainlock.runs.open_set_config import InheritConfig
-from domainlock.runs.open_set_finishing import Trained, live_score, snapshot
-from domainlock.runs.open_set_records import OpenSetPoint, OpenSetSetup
+from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
+from domainlock.runs.open_set.config import InheritConfig
+from domainlock.runs.open_set.finishing import Trained, live_score, snapshot
+from domainlock.runs.open_set.records import OpenSetPoint, OpenSetSetup
 from domainlock.runs.plan import Plan, make_plan
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.selection import labels_of, picked, thinned, training_rows
@@ -123,7 +124,14 @@ def _load(config: InheritConfig, plan: Plan, reporter: Reporter) -> Dataset:
     for location, name in config.names.items():
         others = [label for label in class_names(location) if class_key(label) not in known] if known else []
         domains.append(load_domain(location, name, plan.image_size, reporter.begin(f"Reading {name}"), others))
-    return Dataset.build(domains, [], config.seed)
+    dataset = Dataset.build(domains, [], config.seed)
+    counts = labels_of(training_rows(dataset.sources)).bincount(minlength=len(dataset.classes))
+    if counts.min() < 2:  # The model file holds each class's mean, which would be that image's features.
+        raise DataError(
+            f"The class {dataset.classes[counts.argmin()]} has fewer than two images to train on. "
+            "Add images, or leave it out of the known classes."
+        )
+    return dataset
 
 
 def _describe(config: InheritConfig, plan: Plan, dataset: Dataset, device: Device) -> OpenSetSetup:

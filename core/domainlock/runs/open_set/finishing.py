@@ -13,7 +13,7 @@ from domainlock.models.network import Network
 from domainlock.models.tensor_file import write_tensors
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import OpenSetRun
-from domainlock.runs.open_set_records import OpenSetPoint, OpenSetResult
+from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult
 from domainlock.runs.selection import picked, thinned, training_rows
 from domainlock.training.device import Device
 from domainlock.training.inference import in_batches

@@ -13,13 +13,13 @@ from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
 from domainlock.deciding.model import LockedModel
 from domainlock.inheriting.client import Client
-from domainlock.runs.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.kinds import ClientRun, VendorRun
-from domainlock.runs.open_set_finishing import Trained, live_score, score, snapshot
-from domainlock.runs.open_set_records import CalledUnknown, OpenSetPoint, OpenSetSetup
+from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
+from domainlock.runs.open_set.finishing import Trained, live_score, score, snapshot
+from domainlock.runs.open_set.records import CalledUnknown, OpenSetPoint, OpenSetSetup
+from domainlock.runs.open_set.vendors import load_vendor, measure_inheritability
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.stages import require_same_data, train_stage
-from domainlock.runs.vendors import load_vendor, measure_inheritability
 from domainlock.storage import write_atomically
 from domainlock.training.batches import Sampler
 from domainlock.training.device import Device

@@ -13,9 +13,9 @@ from domainlock.inheriting.negatives import Negatives, most_active
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import read_tensors, write_tensors
-from domainlock.runs.atlas import Atlas, Caption
 from domainlock.runs.examiner import Examiner
 from domainlock.runs.kinds import VendorRun
+from domainlock.runs.maps.atlas import Atlas, Caption
 from domainlock.runs.run import Run
 from domainlock.training.inference import describe
 

@@ -12,7 +12,7 @@ from domainlock.errors import DataError
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network, StyleHead
-from domainlock.runs.lock_config import LockConfig
+from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.plan import Plan
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.selection import Selection, labels_of, picked, training_rows
@@ -22,7 +22,7 @@ from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache
 from domainlock.training.inference import Progress, describe
 from domainlock.training.learner import Schedule
-from domainlock.training.loop import Trainer
+from domainlock.training.side_by_side import Trainer
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The process that computes a run's UMAP: `python -m domainlock.runs.map_worker FOLDER`.
+"""The process that computes a run's UMAP: `python -m domainlock.runs.maps.worker FOLDER`.
 
 UMAP compiles for most of a minute on first use, and two calls at once can abort their process, so it never
 runs in the server.
@@ -32,7 +32,7 @@ def request_umap(run: Run, again: bool = False) -> Literal["ready", "working", "
             if tried.exists() and not again:
                 return "working" if time.time() - tried.stat().st_mtime < _SECONDS_TO_START else "failed"
             tried.touch()
-            spawn("domainlock.runs.map_worker", run)
+            spawn("domainlock.runs.maps.worker", run)
     except Timeout:
         pass
     return "working"
@@ -43,7 +43,7 @@ def work(run: Run) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # Leaves the other cores to pages and to training.
     with FileLock(run.path / "map.lock"), FileLock(cache_folder() / "umap.lock"):
         from domainlock.runs.examiner import Examiner
-        from domainlock.runs.run_map import RunMap
+        from domainlock.runs.maps.run_map import RunMap
 
         RunMap(run, Examiner(run, "cpu")).save_umap()
 

@@ -5,11 +5,11 @@ from torch import Tensor
 
 from domainlock.analysis.measures import accuracy, scoring_labels
 from domainlock.data.thumbnails import data_url
-from domainlock.runs.experiment import Experiment
+from domainlock.runs.lock.experiment import Experiment
 from domainlock.runs.records import Point, SampleWeights
 from domainlock.runs.run import Run
-from domainlock.training.loop import Trainer
 from domainlock.training.method import Losses
+from domainlock.training.side_by_side import Trainer
 
 _MOST_POINTS, _FEWEST_POINTS = 40, 5
 _MOST_IMAGES, _FEWEST_IMAGES = 500, 50  # Of each domain, at each point.

@@ -1,15 +1,15 @@
 """A locking run from start to end: load, train, guard, measure, save."""
 
-from domainlock.runs.experiment import Experiment
-from domainlock.runs.finishing import finish
 from domainlock.runs.kinds import LockRun
-from domainlock.runs.live import LiveMeasures
+from domainlock.runs.lock.experiment import Experiment
+from domainlock.runs.lock.finishing import finish
+from domainlock.runs.lock.live import LiveMeasures
 from domainlock.runs.plan import make_plan
 from domainlock.runs.records import DomainSummary, Setup
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.stages import require_same_data, train_stage
 from domainlock.training.device import Device
-from domainlock.training.loop import Trainer
+from domainlock.training.side_by_side import Trainer
 
 
 def run_lock(run: LockRun, device: Device, reporter: Reporter) -> None:

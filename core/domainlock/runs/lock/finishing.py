@@ -10,13 +10,13 @@ from domainlock.deciding.guard import MOST_FITTED, Guard
 from domainlock.deciding.model import LockedModel, ModelInfo
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import write_tensors
-from domainlock.runs.atlas import MOST_IMAGES, Atlas
-from domainlock.runs.experiment import Experiment
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import LockRun
+from domainlock.runs.lock.experiment import Experiment
+from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.selection import Selection, labels_of, thinned, training_rows
-from domainlock.training.loop import Trainer
+from domainlock.training.side_by_side import Trainer
 
 _SEEN_IMAGES = 1000  # Of each seen domain.
 

@@ -1,0 +1,1 @@
+"""A locking run."""

@@ -1,0 +1,1 @@
+"""A vendor's run and a client's."""

@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.common import print_header, print_row
 from domainlock.runs.kinds import LockRun
-from domainlock.runs.lock.config import DEMO
+from domainlock.runs.lock.config import DEMO, DEMO_METHOD
 
 
 def measure(home: Path) -> tuple[float, float, float]:
@@ -22,7 +22,7 @@ def measure(home: Path) -> tuple[float, float, float]:
     options = [f"--{role}={domain}" for role, domains in DEMO.items() for domain in domains]
     began, first, peak = time.monotonic(), 0.0, 0
     command = psutil.Popen(
-        [sys.executable, "-m", "domainlock", "lock", *options, "--out", run.path],
+        [sys.executable, "-m", "domainlock", "lock", *options, "--method", DEMO_METHOD, "--out", run.path],
         env=os.environ | {"DOMAINLOCK_HOME": str(home)},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -26,7 +26,7 @@ from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.learner import Learner
-from domainlock.training.step import Step
+from domainlock.training.step import Material, Step
 
 # Backbone, image size, batch size, and steps in each of three timings.
 CASES = [("small-cnn", 32, 64, 60), ("vgg11", 32, 32, 10), ("resnet50", 224, 32, 1)]
@@ -72,7 +72,7 @@ def our_loop(network: Network, pools: list[Pool], batch: int, device: Device) ->
     numbers = iter(range(10**6))
 
     def step() -> None:
-        terms = method.losses(Step(next(numbers), 10**6, learner.module, sampler, *pools)).terms
+        terms = method.losses(Step(next(numbers), 10**6, learner.module, sampler, Material(pools[0], pools[1]))).terms
         learner.descend(terms["supervised"] + terms["lock"], 1e-4)
 
     return step

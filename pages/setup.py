@@ -22,7 +22,7 @@ PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
 def outlook(settings: dict[str, Any]) -> str:
     config = LockConfig.from_settings(settings).located()
     plan = make_plan(config)
-    seconds = seconds_on_two_cores(plan, sum(map(count_files, config.locations)))
+    seconds = seconds_on_two_cores(plan, sum(map(count_files, config.locations)), config.method.makes_images())
     time = "" if seconds is None else f" Roughly {duration(seconds)} on two CPU cores."
     download = " The pretrained weights are downloaded on first use." if plan.pretrained else ""
     return f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"

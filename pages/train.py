@@ -83,7 +83,7 @@ def show(run: LockRun, status: Status) -> None:
     if sample := run.sample_weights:
         heaviest_images(sample)
     skipped = [(domain.name, *file) for domain in setup.domains for file in domain.skipped]
-    about(run, status, str(setup.plan), skipped)
+    about(run, status, f"{setup.plan}. The lock is in {setup.plan.locked_layers}", skipped)
 
 
 watch(choose_run(heading("Train"), LockRun), show)

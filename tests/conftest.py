@@ -33,6 +33,11 @@ def quick():
 
 @pytest.fixture(scope="session")
 def locked_run(grey, amber, quick):
+    return domainlock.lock(grey, amber, method="tdso", **quick)
+
+
+@pytest.fixture(scope="session")
+def sealed_run(grey, amber, quick):
     return domainlock.lock(grey, amber, **quick)
 
 

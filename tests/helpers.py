@@ -5,7 +5,10 @@ import time
 import zipfile
 
 import numpy as np
+import torch
 from PIL import Image
+
+from domainlock.models.tensor_file import read_tensors
 
 CLASSES = ("across", "down", "spot")
 
@@ -66,3 +69,8 @@ def until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.02)
+
+
+def same_model(first, second):
+    ours, theirs = (read_tensors(run.model_file)[0] for run in (first, second))
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)

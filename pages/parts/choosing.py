@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.kinds import LockRun, OpenSetRun
 from domainlock.runs.launch import start
-from domainlock.runs.lock.config import DEMO, LockConfig
+from domainlock.runs.lock.config import DEMO, DEMO_METHOD, LockConfig
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.run import Run
 from pages.parts.notices import notice
@@ -33,7 +33,7 @@ def go_to(run: Run) -> NoReturn:
 
 def demo_button() -> None:
     if st.button("Train the live demo", type="primary", icon=":material/play_arrow:"):
-        go_to(start(LockConfig.from_settings(DEMO)))
+        go_to(start(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD})))
 
 
 def open_set_demo_button(primary: bool = True) -> None:

@@ -69,7 +69,7 @@ def _card(location: str, name: str) -> str:
         format_func=_ROLES.__getitem__,
         key=f"role:{location}",
         persist_state="session",
-        help="The model should work on **authorized** domains, and fail on the rest. TDSO trains against "
+        help="The model should work on **authorized** domains, and fail on the rest. Targeted methods train against "
         "**unauthorized** ones. No method ever trains on a **test only** domain.",
     )
 

@@ -33,8 +33,10 @@ def shown_run(page):
 
 def test_set_up_train_reload_upload_and_decide(server, page):
     page.goto(f"{server.url}/setup")
-    expect(page.get_by_text("TDSO locks mnist-5k against")).to_be_visible()
-    set_steps(page, 900)
+    expect(page.get_by_text("Seal locks mnist-5k against")).to_be_visible()
+    page.get_by_text("Seal, targeted", exact=True).click()
+    expect(page.get_by_text("Seal, targeted locks mnist-5k against")).to_be_visible()
+    set_steps(page, 700)
     button(page, "Train").click()
     expect(page.get_by_text("Drop on unauthorized")).to_be_visible()
     expect(page.get_by_text("unlocked baseline", exact=True)).to_be_visible()
@@ -45,6 +47,7 @@ def test_set_up_train_reload_upload_and_decide(server, page):
     server.restart()
     page.reload()
     expect(page.get_by_text("Network alone: locked")).to_be_visible()
+    expect(page.get_by_text("The lock is in every layer")).to_be_visible()
     assert shown_run(page) == run
 
     button(page, "Test images with this model").click()
@@ -75,10 +78,12 @@ def test_set_up_train_reload_upload_and_decide(server, page):
 def test_own_folder_with_dso_stop_and_resume(server, page, grey, tmp_path):
     source = shutil.copytree(grey, tmp_path / MARKUP)
     page.goto(f"{server.url}/setup")
-    for path, answer in ((tmp_path / "none", "cannot be added"), (source, "needs an unauthorized domain")):
+    for path, answer in ((tmp_path / "none", "cannot be added"), (source, f"Seal locks {MARKUP}.")):
         page.get_by_role("textbox", name="Your own folder").fill(str(path))
         button(page, "Add domain").click()
         expect(page.get_by_text(answer)).to_be_visible()
+    page.get_by_text("TDSO", exact=True).click()
+    expect(page.get_by_text("needs an unauthorized domain")).to_be_visible()
     expect(button(page, "Train")).to_be_disabled()
     page.get_by_text("DSO", exact=True).click()
     expect(page.get_by_text(f"DSO locks {MARKUP}.")).to_be_visible()

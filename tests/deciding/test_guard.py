@@ -4,9 +4,10 @@ import torch
 from scipy.spatial.distance import mahalanobis
 from sklearn.decomposition import PCA
 
-from domainlock.deciding.conformal import p_values, supported_rate
+from domainlock.deciding.conformal import forgiving, p_values, supported_rate, threshold
 from domainlock.deciding.gaussian import Gaussian
 from domainlock.deciding.guard import Guard
+from domainlock.deciding.joint_guard import JointGuard
 
 
 def test_p_values_of_a_worked_example():
@@ -57,3 +58,30 @@ def test_a_class_of_one_image_leaves_no_centre_of_its_own():
     rows = torch.randn(40, 6)
     gaussian = Gaussian.fit(rows, torch.tensor([0] * 39 + [1]))
     assert torch.allclose(gaussian.centres[1], torch.zeros(6), atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [1, 9, 49, 50, 99, 333])
+@pytest.mark.parametrize("rate", [0.001, 0.02, 0.07, 0.5])
+def test_the_threshold_refuses_exactly_what_the_p_value_does(count, rate):
+    torch.manual_seed(count)
+    calibration, scores = (5 * torch.randn(count)).round(), torch.arange(-20, 20, 0.5)
+    expected = p_values(scores, calibration.sort().values) <= supported_rate(rate, count)
+    assert torch.equal(scores > threshold(calibration, rate), expected)
+
+
+def test_in_a_joint_guard_signs_add_up_and_none_cancels_another():
+    torch.manual_seed(0)
+    guard = JointGuard.fit(4 + torch.randn(400, 60), torch.randn(400), torch.arange(400) % 2, [30, 30])
+    usual, odd, calm = 4 + torch.randn(50, 60), 4 + 3 * torch.randn(50, 60), torch.full((50,), -100.0)
+    assert guard.score(odd, calm)[0].min() > guard.score(usual, calm)[0].max()
+    scores, strongest = guard.score(usual, torch.full((50,), 8.0))
+    assert strongest.tolist() == [2] * 50
+    assert (scores - guard.score(usual, calm)[0]).tolist() == pytest.approx([8] * 50, rel=0.25)
+
+
+def test_calibration_gives_way_only_where_re_saving_would_get_images_refused():
+    torch.manual_seed(0)
+    clean, fresh = torch.randn(2, 2000)
+    assert torch.equal(forgiving(clean, clean + 0.1, 0.02), clean)
+    limit = threshold(forgiving(clean, clean + 2, 0.02), 0.02)
+    assert float((fresh + 2 > limit).float().mean()) == pytest.approx(0.02, abs=0.01)

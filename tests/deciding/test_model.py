@@ -16,9 +16,14 @@ from domainlock.runs.examiner import Examiner
 from tests.helpers import CLASSES, make_zip, shape
 
 
+@pytest.fixture(scope="module", params=["locked_run", "sealed_run"])
+def run(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(scope="module")
-def model(locked_run):
-    return domainlock.load(locked_run)
+def model(run):
+    return domainlock.load(run)
 
 
 def fresh(style, count=30):
@@ -77,12 +82,12 @@ def test_what_is_no_image_is_an_error(model, given):
         model.check(given)
 
 
-def test_the_model_file_stands_alone_and_holds_no_images_or_paths(locked_run, model, grey, tmp_path):
-    file = shutil.copy(locked_run.model_file, tmp_path)
+def test_the_model_file_stands_alone_and_holds_no_images_or_paths(run, model, grey, tmp_path):
+    file = shutil.copy(run.model_file, tmp_path)
     images, _ = fresh("grey", 5)
     assert domainlock.load(file).check(images) == model.check(images)
-    tensors, header = read_tensors(locked_run.model_file)
-    training = locked_run.setup.domains[0].training
+    tensors, header = read_tensors(run.model_file)
+    training = run.setup.domains[0].training
     assert not any(tensor.dtype == torch.uint8 or training in tensor.shape for tensor in tensors.values())
     assert str(grey.parent) not in str(header)
 
@@ -102,13 +107,13 @@ def test_a_damaged_foreign_or_newer_model_file_gets_a_clear_error(locked_run, tm
             domainlock.load(tmp_path / name)
 
 
-def test_an_examination_shows_the_lock_at_work(locked_run, model):
+def test_an_examination_shows_the_lock_at_work(run, model):
     images, labels = fresh("amber", 9)
-    examined = Examiner(locked_run).examine(images)
+    examined = Examiner(run).examine(images)
     assert [found.decision for found in examined] == model.check(images)
     assert [found.unlocked_answer for found in examined] == labels
     assert all(found.locked_answer != found.unlocked_answer for found in examined)
-    (own,) = Examiner(locked_run).examine(fresh("grey", 1)[0])
+    (own,) = Examiner(run).examine(fresh("grey", 1)[0])
     assert {label for _, label in own.neighbours} == {CLASSES[0]}
 
 

@@ -25,6 +25,7 @@ def terms(method, number=99):
         total=100,
         authorized=lambda stream="first": first if stream == "first" else second,
         unauthorized=lambda: second,
+        supervised_loss=torch.nn.functional.cross_entropy,
         logits=lambda *batches: [batch.inputs for batch in batches],
     )
     return {name: float(term) for name, term in method.losses(step).terms.items()}

@@ -23,10 +23,11 @@ def test_a_config_survives_its_own_settings(method):
     [
         ({"method": "magic"}, "no method 'magic'"),
         ({"stpes": 3}, "no setting 'stpes'"),
-        ({"radius": 3}, "no setting 'radius' for tdso"),
+        ({"radius": 3}, "no setting 'radius' for seal"),
         ({"steps": 0}, "steps: .*greater"),
         ({"learning_rate": "nan"}, "learning_rate"),
         ({"method": "tdso", "unauthorized": []}, "needs an unauthorized domain"),
+        ({"method": "cuti", "frozen": True}, "cannot be frozen"),
         ({"source": []}, "Give an authorized domain"),
         ({"evaluate_on": "mnist-5k"}, "two roles"),
         ({"backbone": "small-cnn", "frozen": True}, "no pretrained weights"),
@@ -40,19 +41,20 @@ def test_a_bad_setting_is_named(settings, cause):
 def test_a_toml_file_from_notepad_with_relative_paths(tmp_path):
     (tmp_path / "mine").mkdir()
     file = tmp_path / "lock.toml"
-    file.write_bytes('\ufeffsource = "mine"\r\nunauthorized = ["mnist-5k"]\r\nstrength = 2\r\n'.encode())
+    file.write_bytes('\ufeffsource = "mine"\r\nunauthorized = ["mnist-5k"]\r\nrestyled = 2\r\n'.encode())
     config = LockConfig.from_settings(read_settings(file)).located()
-    assert (config.locations, config.method.strength) == ([str(tmp_path / "mine"), "mnist-5k"], 2)
+    assert (config.locations, config.method.restyled) == ([str(tmp_path / "mine"), "mnist-5k"], 2)
 
 
 @pytest.mark.parametrize(
     ("side", "settings", "expected"),
     [
-        (28, {}, ("small-cnn", False, 32, 64, 2e-3)),
+        (28, {}, ("compact-cnn", False, 32, 64, 6e-3)),
         (200, {}, ("resnet50.tv_in1k", True, 224, 64, 1e-3)),
         (28, {"preset": "paper"}, ("vgg11.tv_in1k", False, 32, 32, 5e-5)),
         (200, {"preset": "paper"}, ("resnet50.tv_in1k", False, 224, 32, 5e-5)),
         (28, {"backbone": "dinov2-small"}, ("vit_small_patch14_dinov2.lvd142m", True, 224, 64, 1e-3)),
+        (200, {"method": "cuti", "unauthorized": "mnist-5k"}, ("resnet50.tv_in1k", False, 224, 32, 1e-4)),
         (200, {"frozen": False, "image_size": 96}, ("resnet50.tv_in1k", False, 96, 32, 1e-4)),
     ],
 )

@@ -13,8 +13,7 @@ from domainlock.runs.catalogue import create_run, find_run, list_runs
 from domainlock.runs.launch import wait
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.records import Status
-from tests.helpers import until
-from tests.runs.test_locking import same_model
+from tests.helpers import same_model, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or prlimit")
 
@@ -27,19 +26,19 @@ def stopped_early(*domains, **settings):
     return run
 
 
-def test_a_stopped_run_resumes_to_the_same_model(locked_run, grey, amber, quick):
+def test_a_stopped_run_resumes_to_the_same_model(sealed_run, grey, amber, quick):
     run = stopped_early(grey, amber, **quick)
     assert 0 < run.points[-1].step < quick["steps"]
     with pytest.raises(RunError, match="domainlock resume"):
         domainlock.load(run)
     domainlock.resume(run.id, progress=False)
-    assert same_model(run, locked_run)
-    assert [point.step for point in run.points] == [point.step for point in locked_run.points]
+    assert same_model(run, sealed_run)
+    assert [point.step for point in run.points] == [point.step for point in sealed_run.points]
     with pytest.raises(RunError, match="nothing to resume"):
         domainlock.resume(run)
 
 
-def test_a_killed_worker_fails_its_run_alone_and_can_resume(locked_run, grey, amber, quick):
+def test_a_killed_worker_fails_its_run_alone_and_can_resume(sealed_run, grey, amber, quick):
     run = stopped_early(grey, amber, **quick)
     saved = len(run.points)
     domainlock.resume(run, wait=False)
@@ -47,10 +46,10 @@ def test_a_killed_worker_fails_its_run_alone_and_can_resume(locked_run, grey, am
     os.kill(run.status.pid, signal.SIGKILL)
     status = wait(run)
     assert status.state == "failed" and "killed" in status.cause
-    assert locked_run.status.state == "finished"
+    assert sealed_run.status.state == "finished"
     domainlock.resume(run, progress=False)
-    assert same_model(run, locked_run)
-    assert len(run.points) == len(locked_run.points)
+    assert same_model(run, sealed_run)
+    assert len(run.points) == len(sealed_run.points)
 
 
 def test_a_second_run_waits_its_turn(grey, quick):
@@ -98,9 +97,9 @@ def test_a_folder_in_use_is_left_alone(grey, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["thesis.tex"]
 
 
-def test_a_run_kept_elsewhere_is_listed_until_it_is_damaged(locked_run, grey, tmp_path):
+def test_a_run_kept_elsewhere_is_listed_until_it_is_damaged(sealed_run, grey, tmp_path):
     run = create_run(LockConfig.from_settings({"source": grey}), tmp_path / "out")
     run.write(Status(state="stopped"))
     assert run in list_runs() and find_run(run.id) == run
     (run.path / "config.json").write_text("{")
-    assert run not in list_runs() and locked_run in list_runs()
+    assert run not in list_runs() and sealed_run in list_runs()

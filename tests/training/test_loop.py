@@ -1,4 +1,5 @@
 import copy
+import functools
 
 import pytest
 import torch
@@ -14,6 +15,8 @@ from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.learner import Learner, Schedule
 from domainlock.training.side_by_side import Trainer
+from domainlock.training.step import Material
+from domainlock.training.workshop import Workshop
 
 CPU = Device.choose("cpu")
 GPUS = [
@@ -22,19 +25,32 @@ GPUS = [
 ]
 
 
+LABELS = torch.arange(48) % 3
+NOISE = torch.rand(48, 16, 16, 3, generator=torch.Generator().manual_seed(0))
+IMAGES = (100 * NOISE + 150 * torch.eye(3)[LABELS, None, None]).byte()
+
+
+@functools.cache
+def method_and_images(name):
+    method = METHODS[name](**{"gan_steps": 1} if name == "gntl" else {})
+    return method, method.make_images(Workshop(IMAGES, LABELS, 16, False, CPU, lambda *_: None))
+
+
 def trainer_for(name, device=CPU, steps=12):
+    def pool(inputs, labels):
+        return Pool(inputs.to(device.where), labels.to(device.where, copy=True))
+
+    method, made = method_and_images(name)
     torch.manual_seed(0)
-    labels = torch.arange(48) % 3
-    images = (torch.rand(48, 16, 16, 3) * 100 + 150 * torch.eye(3)[labels, None, None]).byte()
-    network = Network(Architecture(backbone="small-cnn", image_size=16, frozen=False, classes=3))
+    architecture = Architecture(backbone="small-cnn", image_size=16, frozen=False, classes=3, refuses=method.refuses)
+    made = {kind: pool(images.inputs, images.labels) for kind, images in made.items()}
     return Trainer(
-        device.place(network).trainable(),
-        METHODS[name](),
+        device.place(Network(architecture)).trainable(),
+        method,
         Supervised(),
         Schedule(steps, 1e-3, 0.01),
         Sampler(device, 0, 8, jiggle),
-        Pool(images.to(device.where), labels.to(device.where)),
-        (255 - images).to(device.where),
+        Material(pool(IMAGES, LABELS), pool(255 - IMAGES, LABELS), made),
     )
 
 
@@ -59,12 +75,15 @@ def test_no_step_waits_for_the_device(name, monkeypatch):
 @pytest.mark.parametrize("name", METHODS)
 def test_the_baseline_is_exactly_a_supervised_run(name):
     trainer, plain = advanced(trainer_for(name), 12), advanced(trainer_for("supervised"), 12)
-    assert same(trainer.baseline.state(), plain.locked.state())
-    assert same(trainer.locked.state(), plain.locked.state()) == (name == "supervised")
+    expected = plain.locked.module.state_dict()
+    baseline, locked = (learner.module.state_dict() for learner in (trainer.baseline, trainer.locked))
+    assert same({key: baseline[key] for key in expected}, expected)
+    assert not any(baseline[key].any() for key in baseline.keys() - expected.keys())  # So it never refuses.
+    assert same({key: locked[key] for key in expected}, expected) == (name == "supervised")
 
 
 @pytest.mark.parametrize("name", METHODS)
-@pytest.mark.parametrize("pause", [2, 3, 7])
+@pytest.mark.parametrize("pause", [1, 3, 7])
 def test_a_restored_trainer_goes_on_exactly(name, pause):
     resumed = trainer_for(name)
     resumed.restore(advanced(trainer_for(name), pause).state())

@@ -22,6 +22,7 @@ class DomainScore(BaseModel):
     network: float
     with_guard: float
     accepted: float
+    forced: float | None = None  # Of a network that can refuse, when it is made to answer.
 
 
 def scoring_labels(labels: Tensor, baseline_answers: Tensor) -> Tensor:
@@ -29,11 +30,16 @@ def scoring_labels(labels: Tensor, baseline_answers: Tensor) -> Tensor:
     return labels if (labels >= 0).any() else baseline_answers
 
 
-def accuracy(answers: Tensor, labels: Tensor, refused: Tensor | None = None, refusal_worth: float = 0) -> float:
-    """The share of scored images answered rightly, where a refusal earns `refusal_worth`."""
+def refusal_worth(authorized: bool, classes: int) -> float:
+    """A refusal is wrong on an authorized domain, and a random guess on any other."""
+    return 0 if authorized else 1 / classes
+
+
+def accuracy(answers: Tensor, labels: Tensor, refused: Tensor | None = None, worth: float = 0) -> float:
+    """The share of scored images answered rightly, where a refusal earns `worth`."""
     credit = (answers == labels).double()
     if refused is not None:
-        credit = credit.masked_fill(refused, refusal_worth)
+        credit = credit.masked_fill(refused, worth)
     return float(credit[labels >= 0].mean())
 
 
@@ -46,10 +52,10 @@ def score_domain(
     labels: Tensor,
     baseline_answers: Tensor,
     answers: Tensor,
+    refused_alone: Tensor | None,
     refused: Tensor,
 ) -> DomainScore:
-    """A refusal is wrong on an authorized domain, and a random guess on any other."""
-    truth = scoring_labels(labels, baseline_answers)
+    truth, worth = scoring_labels(labels, baseline_answers), refusal_worth(authorized, classes)
     return DomainScore(
         name=name,
         authorized=authorized,
@@ -57,7 +63,8 @@ def score_domain(
         labelled=truth is labels,
         images=int((truth >= 0).sum()),
         baseline=accuracy(baseline_answers, truth),
-        network=accuracy(answers, truth),
-        with_guard=accuracy(answers, truth, refused, 0 if authorized else 1 / classes),
+        network=accuracy(answers, truth, refused_alone, worth),
+        with_guard=accuracy(answers, truth, refused, worth),
         accepted=float((~refused).double().mean()),
+        forced=None if refused_alone is None else accuracy(answers, truth),
     )

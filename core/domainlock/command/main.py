@@ -49,7 +49,9 @@ def lock(
     source: Annotated[list[str] | None, _domains("Where the model should work.")] = None,
     unauthorized: Annotated[list[str] | None, _domains("Where it should fail.")] = None,
     evaluate_on: Annotated[list[str] | None, _domains("Unauthorized, and never trained on.")] = None,
-    method: Annotated[str | None, typer.Option(help="tdso if --unauthorized is given, else dso.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="seal (the default), seal-targeted, dso, tdso, gntl, ntl, cuti or supervised.")
+    ] = None,
     backbone: Backbone = None,
     preset: Annotated[str | None, typer.Option(help="default, or paper.")] = None,
     seed: Seed = None,

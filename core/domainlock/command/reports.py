@@ -54,6 +54,7 @@ def follow_and_report(run: Run, as_json: bool) -> None:
     out.print(f"{run.config.method.title} on {about} ({setup.device})")
     _print_table(out, result.table())
     if isinstance(run, LockRun):
+        out.print(f"The lock is in {setup.plan.locked_layers}.")
         _print_outcome(out, "Network alone", result.network)
         _print_outcome(out, "With guard", result.with_guard)
     elif isinstance(run, ClientRun):

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+_TOLERATED_RISE = 0.05
+
 
 def p_values(scores: Tensor, calibration: Tensor) -> Tensor:
     """(1 + the calibration scores at least as high) / (n + 1). `calibration` is sorted, lowest first."""
@@ -13,3 +15,21 @@ def p_values(scores: Tensor, calibration: Tensor) -> Tensor:
 def supported_rate(wanted: float, calibration_images: int) -> float:
     """No p-value is below 1 / (n + 1), so a lower rate would never refuse anything."""
     return max(wanted, 1 / (calibration_images + 1))
+
+
+def threshold(calibration: Tensor, wanted: float) -> float:
+    """Scores above this, and no others, have a p-value at or below the supported rate. Any order will do."""
+    calibration = calibration.sort().values
+    possible = torch.arange(1, len(calibration) + 1).double() / (len(calibration) + 1)
+    return float(calibration[-int((possible <= supported_rate(wanted, len(calibration))).sum())])
+
+
+def forgiving(clean: Tensor, resaved: Tensor, wanted: float) -> Tensor:
+    """Calibration scores under which saving an authorized image again does not get it refused.
+
+    If it would, by more than a few points, each image counts with the higher of its two scores. That only ever
+    lowers the refusal rate.
+    """
+    limit = threshold(clean, wanted)
+    added = (resaved > limit).double().mean() - (clean > limit).double().mean()
+    return clean.maximum(resaved) if added > _TOLERATED_RISE else clean

@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from domainlock.models.network import steady_deviation
+from domainlock.models.heads import steady_deviation
 
 _MAX_DIRECTIONS = 96
 _ROWS_PER_DIRECTION = 4  # With a direction per image, the directions would give the images away.

@@ -41,8 +41,12 @@ class Guard:
             aside = torch.randperm(len(authorized)) % 4 == 0
             signs = cls._unscaled(authorized[~aside], labels[~aside], widths, seen).signs(authorized[aside])
             guard = cls._unscaled(authorized, labels, widths, seen)
-        usual, high = signs.quantile(torch.tensor([0.5, 0.9]), dim=0)
-        return replace(guard, usual=usual, unit=((high - usual) / _ONE_SIDED_90).clamp(min=0.01))
+        usual, unit = usual_and_unit(signs)
+        return replace(guard, usual=usual, unit=unit)
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(block.mean) for block in self.blocks]
 
     def signs(self, descriptions: Tensor) -> Tensor:
         """In deviations above what is usual for authorized images. (n, d) -> (n, signs)"""
@@ -51,6 +55,11 @@ class Guard:
         cosines = normalize(torch.cat(offsets, dim=1)) @ self.bearings.T
         signs = torch.cat([distances, cosines * self.bearings.shape[1] ** 0.5], dim=1)
         return ((signs - self.usual) / self.unit).nan_to_num(nan=torch.finfo(signs.dtype).max)
+
+    def score(self, descriptions: Tensor, refusals: Tensor) -> tuple[Tensor, Tensor]:
+        """Each image's score, and its strongest sign. The network's refusal scores play no part."""
+        scores, strongest = self.signs(descriptions).max(1)
+        return scores, strongest
 
     def tensors(self) -> dict[str, Tensor]:
         tensors = {"bearings": self.bearings, "usual": self.usual, "unit": self.unit}
@@ -73,6 +82,12 @@ class Guard:
             bearing.copy_(normalize(directions.mean(0), dim=0))
         signs = len(blocks) + len(seen)
         return cls(blocks, bearings, torch.zeros(signs), torch.ones(signs))
+
+
+def usual_and_unit(signs: Tensor) -> tuple[Tensor, Tensor]:
+    """The median along the first axis, and a deviation judged by the upper side alone."""
+    usual, high = signs.quantile(torch.tensor([0.5, 0.9]), dim=0)
+    return usual, ((high - usual) / _ONE_SIDED_90).clamp(min=0.01)
 
 
 def _leading(descriptions: Tensor, widths: list[int]) -> tuple[Tensor, ...]:

@@ -16,12 +16,15 @@ from domainlock.deciding.conformal import p_values, supported_rate
 from domainlock.deciding.decision import Decision
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.inputs import Input, Item, gather
+from domainlock.deciding.joint_guard import JointGuard
 from domainlock.errors import ModelError, UnreadableImageError
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import prefixed, read_tensors, under, write_tensors
 from domainlock.training.device import Device
 from domainlock.training.inference import describe
+
+AnyGuard = Guard | JointGuard
 
 _IMAGES_AT_ONCE = 256
 
@@ -42,7 +45,7 @@ class ModelInfo(BaseModel):
 class Assessment(NamedTuple):
     """One value per image."""
 
-    answers: Tensor  # The network's class, whatever the guard says.
+    answers: Tensor  # The network's class, whoever refuses.
     p_values: Tensor
     refused: Tensor
     strongest_signs: Tensor
@@ -57,7 +60,7 @@ class Checked(NamedTuple):
 
 
 class LockedModel:
-    def __init__(self, info: ModelInfo, network: Network, guard: Guard, calibration: Tensor, device: Device):
+    def __init__(self, info: ModelInfo, network: Network, guard: AnyGuard, calibration: Tensor, device: Device):
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
 
@@ -84,6 +87,11 @@ class LockedModel:
     def class_name(self, answer: int) -> str:
         return self.info.classes[answer] if answer < len(self.info.classes) else "unknown"
 
+    def answers_in_words(self, network: Network, descriptions: Tensor) -> list[str]:
+        """What a network says with no guard before it."""
+        said = zip(network.answers(descriptions).tolist(), network.refusals(descriptions).tolist(), strict=True)
+        return ["(refuses)" if refusal > 0 else self.class_name(answer) for answer, refusal in said]
+
     def decision_for(self, answer: int, refused: bool) -> Literal["authorized", "unauthorized", "unknown"]:
         """Another domain comes first."""
         return "unauthorized" if refused else "authorized" if answer < len(self.info.classes) else "unknown"
@@ -109,7 +117,7 @@ class LockedModel:
             yield Checked(decisions, pixels, descriptions)
 
     def assess(self, descriptions: Tensor) -> Assessment:
-        scores, strongest = self.guard.signs(descriptions.cpu()).max(1)
+        scores, strongest = self.guard.score(descriptions.cpu(), self.network.refusals(descriptions).cpu())
         p = p_values(scores, self.calibration)
         return Assessment(self.network.answers(descriptions).cpu(), p, p <= self.refusal_rate, strongest)
 
@@ -124,7 +132,8 @@ class LockedModel:
             info = ModelInfo.model_validate(header["model"])
             network = Network(info.architecture)
             network.load_state_dict(under("network", tensors))
-            guard, calibration = Guard.from_tensors(under("guard", tensors)), tensors["calibration"]
+            kind = JointGuard if info.architecture.refuses else Guard
+            guard, calibration = kind.from_tensors(under("guard", tensors)), tensors["calibration"]
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
         return cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
@@ -145,7 +154,9 @@ class LockedModel:
         return Decision(name, decision, self.info.classes[answer], p_value, f"{reason}.")
 
     def _explain(self, sign: int) -> str:
-        blocks, styles = len(self.guard.blocks), len(self.network.backbone.widths) - 1
+        blocks, styles = len(self.guard.widths), len(self.network.backbone.widths) - 1
+        if sign == blocks + len(self.info.seen):
+            return "It has a look that the network learned to refuse"
         if sign >= blocks:
             return f"It resembles the unauthorized domain {self.info.seen[sign - blocks]}"
         if sign == styles:

@@ -57,5 +57,5 @@ class Dso(Method):
         weights = project_on_ball(projected.detach(), self.radius)
         alpha = scaling(chi_square_divergence(weights) * (2 if self.divergence == "pearson" else 1))
         lock = alpha * (weights * wrong).sum() / (len(wrong) if self.divide_by_batch else 1)
-        supervised = label_loss(first_logits, first.labels).mean()
+        supervised = step.supervised_loss(first_logits, first.labels)
         return Losses({"supervised": supervised, "lock": lock}, (second.rows, weights), {"K(t)": alpha})

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from domainlock.training.method import Losses, Method, label_loss
+from domainlock.training.method import Losses, Method
 
 if TYPE_CHECKING:
     from domainlock.training.step import Step
@@ -20,4 +20,4 @@ class Supervised(Method):
     def losses(self, step: Step) -> Losses:
         batch = step.authorized()
         (logits,) = step.logits(batch)
-        return Losses({"supervised": label_loss(logits, batch.labels).mean()})
+        return Losses({"supervised": step.supervised_loss(logits, batch.labels)})

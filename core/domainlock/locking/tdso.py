@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from pydantic import Field
 
 from domainlock.locking.losses import shifted_label_loss
-from domainlock.training.method import Losses, Method, label_loss
+from domainlock.training.method import Losses, Method
 
 if TYPE_CHECKING:
     from domainlock.training.step import Step
@@ -52,5 +52,5 @@ class Tdso(Method):
         pseudo_labels = unauthorized_logits.argmax(1) if self.pseudo_labels == "current" else unauthorized.labels
         risen = (step.number + 1 - self.shared_steps(step.total)) / max(1.0, self.ramp * step.total)
         wrong = shifted_label_loss(unauthorized_logits, pseudo_labels).mean()
-        supervised = label_loss(logits, authorized.labels).mean()
+        supervised = step.supervised_loss(logits, authorized.labels)
         return Losses({"supervised": supervised, "lock": self.strength * min(1.0, risen) * wrong})

@@ -2,10 +2,12 @@
 
 from pydantic import BaseModel, ConfigDict
 
-SMALL_CNN = "small-cnn"
+SMALL_CNN, COMPACT_CNN = "small-cnn", "compact-cnn"
+OWN_BACKBONES = (SMALL_CNN, COMPACT_CNN)  # They have no pretrained weights.
 # Short names for timm's. Any other timm name works as it is.
 BACKBONES = {
     SMALL_CNN: SMALL_CNN,
+    COMPACT_CNN: COMPACT_CNN,
     "vgg11": "vgg11.tv_in1k",
     "vgg16": "vgg16.tv_in1k",
     "resnet18": "resnet18.a1_in1k",
@@ -17,8 +19,9 @@ BACKBONES = {
 class Architecture(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    backbone: str  # SMALL_CNN or a timm name.
+    backbone: str  # One of OWN_BACKBONES, or a timm name.
     image_size: int
     frozen: bool  # The head alone differs between a run's networks.
     classes: int
     negative_classes: int = 0  # Only an inheritable model has any.
+    refuses: bool = False  # The head has a refusal score beside its classes.

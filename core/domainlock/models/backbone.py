@@ -1,15 +1,19 @@
 """A feature extractor that can also describe an image's style at several depths."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from domainlock.errors import ModelError
 from domainlock.models import small_cnn
-from domainlock.models.architecture import SMALL_CNN
+from domainlock.models.architecture import COMPACT_CNN, OWN_BACKBONES
 
 STYLE_DEPTHS = 4
+# Given how many style depths lie ahead, and activations with channels last. Returns others, or None to keep them.
+Rewrite = Callable[[int, Tensor], Tensor | None]
 
 
 class Backbone(nn.Module):
@@ -20,8 +24,8 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, image_size: int, pretrained: bool = False) -> None:
         super().__init__()
-        if name == SMALL_CNN:
-            self.body, stages = small_cnn.small_cnn(image_size), small_cnn.STAGES
+        if name in OWN_BACKBONES:
+            self.body, stages = small_cnn.small_cnn(image_size, name == COMPACT_CNN), small_cnn.STAGES
             mean, deviation = (0.0,) * 3, (1.0,) * 3
             self.width = small_cnn.WIDTH
         else:
@@ -44,25 +48,36 @@ class Backbone(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.body((images - self.mean) / self.deviation)
 
-    def describe(self, images: Tensor) -> Tensor:
-        """Style and features from one pass. -> (n, sum(widths))"""
-        styles: dict[nn.Module, Tensor] = {}
+    def rewritten(self, images: Tensor, rewrite: Rewrite) -> Tensor:
+        """The features, from a pass that hands the activations at each style depth to `rewrite`."""
         caller = threading.get_ident()
 
-        def record(stage: nn.Module, _: object, output: Tensor) -> None:
+        def visit(depths_left: int, _: nn.Module, __: object, output: Tensor) -> Tensor | None:
             if threading.get_ident() != caller:  # Another thread's pass through the same network.
-                return
-            channels_first = output.ndim == 4 and not self._channels_last
-            styles[stage] = channel_statistics(output.movedim(1, -1) if channels_first else output)
+                return None
+            channels = 1 if output.ndim == 4 and not self._channels_last else -1
+            changed = rewrite(depths_left, output.movedim(channels, -1))
+            return None if changed is None else changed.movedim(-1, channels)
 
-        stages = [self.body.get_submodule(name) for name in self._stages]
-        hooks = [stage.register_forward_hook(record) for stage in stages]
+        hooks = [
+            self.body.get_submodule(name).register_forward_hook(partial(visit, depths_left))
+            for depths_left, name in enumerate(reversed(self._stages))
+        ]
         try:
-            features = self(images)
+            return self(images)
         finally:
             for hook in hooks:
                 hook.remove()
-        return torch.cat([*(styles[stage] for stage in stages), features.float()], dim=1)
+
+    def describe(self, images: Tensor) -> Tensor:
+        """Style and features from one pass. -> (n, sum(widths))"""
+        styles: dict[int, Tensor] = {}
+
+        def record(depths_left: int, activations: Tensor) -> None:
+            styles[depths_left] = channel_statistics(activations)
+
+        features = self.rewritten(images, record)
+        return torch.cat([*(styles[depth] for depth in sorted(styles, reverse=True)), features.float()], dim=1)
 
 
 def channel_statistics(activations: Tensor) -> Tensor:

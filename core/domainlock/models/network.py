@@ -7,38 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from domainlock.models.architecture import Architecture
-from domainlock.models.backbone import Backbone
+from domainlock.models.backbone import Backbone, Rewrite
+from domainlock.models.heads import LinearHead, LockHead, Reading, StyleHead
 from domainlock.models.inheritable import InheritableHead
-
-_HIDDEN_WIDTH = 256
-# Style says where an image is from more than what it shows. At full weight it costs the baseline accuracy.
-_STYLE_WEIGHT = 0.5
-
-
-class StyleHead(nn.Module):
-    """The head of a frozen backbone. It reads style as well as features, to tell domains apart."""
-
-    centre: Tensor
-    spread: Tensor
-
-    def __init__(self, widths: list[int], classes: int) -> None:
-        super().__init__()
-        width, self._style_width = sum(widths), sum(widths[:-1])
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("spread", torch.ones(width))
-        self.hidden = nn.Linear(width, _HIDDEN_WIDTH)
-        self.output = nn.Linear(_HIDDEN_WIDTH, classes)
-
-    def standardise_on(self, descriptions: Tensor) -> None:
-        self.centre.copy_(descriptions.mean(0))
-        self.spread.copy_(steady_deviation(descriptions))
-        self.spread[: self._style_width] /= _STYLE_WEIGHT
-
-    def embed(self, descriptions: Tensor) -> Tensor:
-        return self.hidden((descriptions - self.centre) / self.spread).relu_()
-
-    def forward(self, descriptions: Tensor) -> Tensor:
-        return self.output(self.embed(descriptions))
 
 
 class Network(nn.Module):
@@ -50,9 +21,9 @@ class Network(nn.Module):
         if architecture.negative_classes:
             self.head = InheritableHead(self.backbone.width, architecture.classes, architecture.negative_classes)
         elif architecture.frozen:
-            self.head = StyleHead(self.backbone.widths, architecture.classes)
+            self.head = StyleHead(self.backbone.widths, architecture.classes, architecture.refuses)
         else:
-            self.head = nn.Linear(self.backbone.width, architecture.classes)
+            self.head = LinearHead(self.backbone.width, architecture.classes, architecture.refuses)
 
     def trainable(self) -> nn.Module:
         """The part that training changes: from cached descriptions, or else from images, to logits."""
@@ -76,7 +47,20 @@ class Network(nn.Module):
     @torch.no_grad()
     def answers(self, descriptions: Tensor) -> Tensor:
         """The class of each described image. Those past the known ones mean "unknown". (n, d) -> (n,)"""
-        return self.head(descriptions if self.architecture.frozen else self.features(descriptions)).argmax(1)
+        return self.head(self._head_inputs(descriptions)).argmax(1)
+
+    @torch.no_grad()
+    def refusals(self, descriptions: Tensor) -> Tensor:
+        """Above zero where the network itself refuses; zero throughout if it cannot. (n, d) -> (n,)"""
+        if not isinstance(self.head, LockHead):
+            return descriptions.new_zeros(len(descriptions))
+        return self.head.read(self._head_inputs(descriptions)).refusals
+
+    @torch.no_grad()
+    def refuse_above(self, threshold: float) -> None:
+        """Moves the refusal score, so that the weights themselves hold the threshold."""
+        assert isinstance(self.head, LockHead) and self.head.refusal is not None
+        self.head.refusal.bias.sub_(threshold)
 
     def with_weights(self, trained: Mapping[str, Tensor]) -> "Network":
         """A copy with other weights in its trainable part. A frozen backbone is shared."""
@@ -85,8 +69,15 @@ class Network(nn.Module):
         twin.trainable().load_state_dict(trained)
         return twin.eval()
 
+    def _head_inputs(self, descriptions: Tensor) -> Tensor:
+        return descriptions if self.architecture.frozen else self.features(descriptions)
 
-def steady_deviation(rows: Tensor) -> Tensor:
-    """Each column's deviation, raised so that a nearly constant column cannot dominate. (n, d) -> (d,)"""
-    deviation = rows.std(0, correction=0)
-    return deviation + 0.1 * deviation.mean() + 1e-6
+
+def read(trainable: nn.Module, inputs: Tensor, rewrite: Rewrite | None = None) -> Reading:
+    """A pass through a locked network's trainable part. A frozen backbone's only depth is its description."""
+    if isinstance(trainable, LockHead):
+        changed = rewrite(0, inputs) if rewrite else None
+        return trainable.read(inputs if changed is None else changed)
+    backbone, head = trainable.children()
+    assert isinstance(backbone, Backbone) and isinstance(head, LockHead)
+    return head.read(backbone.rewritten(inputs, rewrite) if rewrite else backbone(inputs))

@@ -17,15 +17,23 @@ class FadeBackground(nn.Module):
         return images - 0.9 * images.mean((2, 3), keepdim=True)
 
 
-def small_cnn(image_size: int) -> nn.Module:
-    """(n, 3, size, size) -> (n, WIDTH). Strides stand in for pooling, which costs a CPU more."""
+def small_cnn(image_size: int, deeper: bool) -> nn.Module:
+    """(n, 3, size, size) -> (n, WIDTH). Strides stand in for pooling, which costs a CPU more.
+
+    `deeper` adds a fourth convolution, in the second stage.
+    """
     grid = min(4, image_size // 8)
-    channels = [3, *STAGES.values()]
+    first, second, third = STAGES.values()
     stages = [
-        nn.Sequential(nn.Conv2d(given, made, kernel, 2, 1, bias=False), nn.BatchNorm2d(made), nn.ReLU(True))
-        for given, made, kernel in zip(channels, channels[1:], (4, 3, 3), strict=False)
+        nn.Sequential(*_convolution(3, first, 4, 2)),
+        nn.Sequential(*_convolution(first, second, 3, 2), *(_convolution(second, second, 3, 1) if deeper else [])),
+        nn.Sequential(*_convolution(second, third, 3, 2)),
     ]
     pool = nn.Identity() if image_size in (16, 32) else nn.AdaptiveAvgPool2d(grid)
     return nn.Sequential(
-        FadeBackground(), *stages, pool, nn.Flatten(), nn.Linear(channels[-1] * grid**2, WIDTH), nn.ReLU(True)
+        FadeBackground(), *stages, pool, nn.Flatten(), nn.Linear(third * grid**2, WIDTH), nn.ReLU(True)
     )
+
+
+def _convolution(given: int, made: int, kernel: int, stride: int) -> list[nn.Module]:
+    return [nn.Conv2d(given, made, kernel, stride, 1, bias=False), nn.BatchNorm2d(made), nn.ReLU(True)]

@@ -12,7 +12,7 @@ from torch import Tensor
 from domainlock.errors import ModelError
 from domainlock.storage import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 _HEADER_KEY = "domainlock"
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.errors import ConfigError
-from domainlock.models.architecture import SMALL_CNN
+from domainlock.models.architecture import OWN_BACKBONES
 from domainlock.training.method import Named
 
 
@@ -117,8 +117,8 @@ class SourceConfig(RunConfig):
     def _network_is_possible(self) -> Self:
         if not self.source:
             raise ConfigError(f"Give an authorized domain as the source, such as {next(iter(BUILT_IN))}.")
-        if self.backbone == SMALL_CNN and (self.pretrained or self.frozen):
-            raise ConfigError(f"{SMALL_CNN} has no pretrained weights, so it cannot be pretrained or frozen.")
+        if self.backbone in OWN_BACKBONES and (self.pretrained or self.frozen):
+            raise ConfigError(f"{self.backbone} has no pretrained weights, so it cannot be pretrained or frozen.")
         if self.frozen and self.pretrained is False:
             raise ConfigError("A frozen backbone must be pretrained.")
         return self

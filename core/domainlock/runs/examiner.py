@@ -60,8 +60,8 @@ class Examiner:
             unlocked_view = describe(self.baseline, torch.from_numpy(np.stack(checked.pixels)), self.model.device)
         evidence = zip(
             checked.pixels,
-            [name(answer) for answer in self.baseline.answers(unlocked_view).tolist()],
-            [name(answer) for answer in network.answers(checked.descriptions).tolist()],
+            self.model.answers_in_words(self.baseline, unlocked_view),
+            self.model.answers_in_words(network, checked.descriptions),
             [
                 [(gallery.thumbnails[row].numpy(), name(int(gallery.labels[row]))) for row in rows]
                 for rows in nearest(network.features(checked.descriptions).cpu(), gallery.features, _NEIGHBOURS)[

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from domainlock.data.domain import class_names, count_files, typical_side
 from domainlock.inheriting.settings import brief_steps
-from domainlock.models.architecture import BACKBONES, SMALL_CNN
+from domainlock.models.architecture import BACKBONES, COMPACT_CNN, OWN_BACKBONES, SMALL_CNN
 from domainlock.runs.config import SourceConfig
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.open_set.config import InheritConfig
@@ -20,10 +20,11 @@ class Recipe(NamedTuple):
     batch_size: int
     learning_rate: float
     weight_decay: float
+    label_smoothing: float = 0.0
 
 
-_SMALL_NETWORK = Recipe(1200, 10, 64, 2e-3, 0.0)
-_FROZEN = Recipe(1000, 10, 64, 1e-3, 3.0)
+_SMALL_NETWORK = Recipe(1200, 10, 64, 6e-3, 0.5, 0.1)
+_FROZEN = Recipe(600, 10, 64, 1e-3, 3.0, 0.1)
 _VENDOR_SMALL_NETWORK = Recipe(500, 5, 64, 1e-3, 0.0)
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
@@ -41,6 +42,14 @@ class Plan(BaseModel):
     batch_size: int
     learning_rate: float
     weight_decay: float
+    label_smoothing: float = 0.0
+
+    @property
+    def locked_layers(self) -> str:
+        """Which layers hold the lock."""
+        if self.frozen:
+            return f"the head's two layers; {self.backbone} keeps its published weights"
+        return f"every layer of {self.backbone}, and its head"
 
     def __str__(self) -> str:
         how = "frozen" if self.frozen else "fine-tuned" if self.pretrained else "from random weights"
@@ -49,19 +58,21 @@ class Plan(BaseModel):
 
 def make_plan(config: SourceConfig) -> Plan:
     small = typical_side(config.source) <= _SMALL_SIDE
-    paper = isinstance(config, LockConfig) and config.preset == "paper"
+    lock = config if isinstance(config, LockConfig) else None
+    paper = lock is not None and lock.preset == "paper"
     if not small:
         usual = "resnet50"
     elif paper:
         usual = "vgg11"
     else:
-        usual = "resnet50" if config.pretrained or config.frozen else SMALL_CNN
+        usual = "resnet50" if config.pretrained or config.frozen else COMPACT_CNN if lock else SMALL_CNN
     backbone = BACKBONES.get(config.backbone or usual, config.backbone or usual)
-    pretrained = backbone != SMALL_CNN and config.pretrained is not False
+    pretrained = backbone not in OWN_BACKBONES and config.pretrained is not False
     # Transformers and the like are of no use at 32 px.
     stays_small = small and (not pretrained or backbone.startswith(("vgg", "resnet")))
-    frozen = pretrained and not paper and not stays_small if config.frozen is None else config.frozen
-    image_size = 32 if stays_small and not frozen else 64 if backbone == SMALL_CNN else 224
+    must_train = paper or stays_small or (lock is not None and lock.method.trains_backbone)
+    frozen = pretrained and not must_train if config.frozen is None else config.frozen
+    image_size = 32 if stays_small and not frozen else 64 if backbone in OWN_BACKBONES else 224
 
     is_vendor = isinstance(config, InheritConfig)
     if frozen and isinstance(config, InheritConfig):
@@ -69,7 +80,7 @@ def make_plan(config: SourceConfig) -> Plan:
         recipe = Recipe(brief_steps(classes), 0, 64, 1e-4, 0.0)
     elif frozen:
         recipe = _FROZEN
-    elif backbone == SMALL_CNN:
+    elif backbone in OWN_BACKBONES:
         recipe = _VENDOR_SMALL_NETWORK if is_vendor else _SMALL_NETWORK
     else:
         recipe = _FINE_TUNED if pretrained else _FROM_SCRATCH
@@ -86,4 +97,5 @@ def make_plan(config: SourceConfig) -> Plan:
         batch_size=batch_size,
         learning_rate=config.learning_rate or recipe.learning_rate,
         weight_decay=recipe.weight_decay if config.weight_decay is None else config.weight_decay,
+        label_smoothing=recipe.label_smoothing if not lock or lock.label_smoothing is None else lock.label_smoothing,
     )

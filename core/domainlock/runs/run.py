@@ -18,7 +18,7 @@ from domainlock.runs.config import RunConfig
 from domainlock.runs.records import Status
 from domainlock.storage import Record, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 CONFIG_FILE = "config.json"
 _SECONDS_TO_START = 30
 

@@ -25,6 +25,10 @@ def labels_of(selection: Selection) -> Tensor:
     return torch.from_numpy(np.concatenate([split.labels[rows] for split, rows in selection]))
 
 
+def images_of(selection: Selection) -> Tensor:
+    return picked({split.name: torch.from_numpy(split.images) for split, _ in selection}, selection)
+
+
 def picked(by_domain: dict[str, Tensor], selection: Selection) -> Tensor:
     parts = [by_domain[split.name][rows] for split, rows in selection]
     return parts[0] if len(parts) == 1 else torch.cat(parts)

@@ -40,16 +40,32 @@ class Sampler:
     augment: Augmentation | None = None
 
     def draw(self, pool: Pool, stream: str, step: int) -> Batch:
-        key = (self.seed, zlib.crc32(stream.encode()))
-        total = len(pool.inputs)
-        epochs, places = np.divmod(step * self.batch_size + np.arange(self.batch_size), total)
+        batch = self.pick(pool, stream, step)
+        return batch._replace(inputs=self.augmented(batch.inputs, stream, step))
+
+    def pick(self, pool: Pool, stream: str, step: int, count: int | None = None) -> Batch:
+        """Without augmentation."""
+        rows = self.rows(len(pool.inputs), stream, step, count or self.batch_size)
+        return Batch(pool.inputs.index_select(0, rows), pool.labels.index_select(0, rows), rows)
+
+    def rows(self, total: int, stream: str, step: int, count: int) -> Tensor:
+        """Each epoch has every row once."""
+        key = self._key(stream)
+        epochs, places = np.divmod(step * count + np.arange(count), total)
         order = [_shuffled(key, epoch, total)[places[epochs == epoch]] for epoch in np.unique(epochs).tolist()]
-        rows = self.device.send(torch.from_numpy(np.concatenate(order)))
-        inputs = pool.inputs.index_select(0, rows)
-        if self.augment and inputs.ndim == 4:
-            amounts = np.random.default_rng((*key, 1, step)).uniform(-1, 1, (AMOUNTS, len(rows), 1, 1))
-            inputs = self.augment(inputs, self.device.send(torch.from_numpy(amounts).float()))
-        return Batch(inputs, pool.labels.index_select(0, rows), rows)
+        return self.device.send(torch.from_numpy(np.concatenate(order)))
+
+    def augmented(self, inputs: Tensor, stream: str, step: int) -> Tensor:
+        if not self.augment or inputs.ndim != 4:
+            return inputs
+        return self.augment(inputs, self.uniform(stream, step, -1, 1, (AMOUNTS, len(inputs), 1, 1)))
+
+    def uniform(self, stream: str, step: int, low: float, high: float, shape: tuple[int, ...]) -> Tensor:
+        values = np.random.default_rng((*self._key(stream), 1, step)).uniform(low, high, shape)
+        return self.device.send(torch.from_numpy(values).float())
+
+    def _key(self, stream: str) -> tuple[int, int]:
+        return self.seed, zlib.crc32(stream.encode())
 
 
 @lru_cache(maxsize=16)

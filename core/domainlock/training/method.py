@@ -17,7 +17,9 @@ from pydantic import BaseModel, ConfigDict
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from domainlock.training.batches import Pool
     from domainlock.training.step import Step
+    from domainlock.training.workshop import Workshop
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,21 @@ class Method(Named):
     """A way to lock: a loss with its settings."""
 
     trains_on_unauthorized: ClassVar[bool] = False
+    reads_unauthorized_labels: ClassVar[bool] = False
+    refuses: ClassVar[bool] = False  # It trains the network's refusal score.
+    trains_backbone: ClassVar[bool] = False  # It has no meaning on a frozen one.
     paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
 
     @abstractmethod
     def losses(self, step: Step) -> Losses: ...
+
+    def make_images(self, workshop: Workshop) -> dict[str, Pool]:
+        """Images of the method's own, by name, on the host. torch's generator is seeded for the call."""
+        return {}
+
+    @classmethod
+    def makes_images(cls) -> bool:
+        return cls.make_images is not Method.make_images
 
     def shared_steps(self, steps: int) -> int:
         """For how many steps at the start the network trains as its baseline does."""

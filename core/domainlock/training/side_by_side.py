@@ -5,12 +5,13 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from domainlock.models.network import read
 from domainlock.models.tensor_file import prefixed, under
-from domainlock.training.batches import Pool, Sampler
+from domainlock.training.batches import Sampler
 from domainlock.training.inference import in_batches
 from domainlock.training.learner import Learner, Schedule
 from domainlock.training.method import Losses, Method
-from domainlock.training.step import Step
+from domainlock.training.step import Material, Step
 
 
 class Trainer:
@@ -23,41 +24,45 @@ class Trainer:
         baseline_method: Method,
         schedule: Schedule,
         sampler: Sampler,
-        authorized: Pool,
-        unauthorized_inputs: Tensor | None,
+        material: Material,
     ) -> None:
         self.done = 0
         self._method, self._baseline_method = method, baseline_method
-        self.schedule, self._sampler, self._authorized = schedule, sampler, authorized
+        self.schedule, self._sampler, self.material = schedule, sampler, material
         self.shared_steps = method.shared_steps(schedule.steps)
         self.locked = self.baseline = Learner(module, sampler.device, schedule.weight_decay)
-        self._unauthorized = None
-        if unauthorized_inputs is not None:
-            answers = unauthorized_inputs.new_zeros(len(unauthorized_inputs), dtype=torch.long)
-            self._unauthorized = Pool(unauthorized_inputs, answers)
+        # The pool whose labels are the network's own answers.
+        self._unlabelled = None if method.reads_unauthorized_labels else material.unauthorized
         module.train()
 
     def advance(self) -> Losses:
         """One step. Nothing in it waits for the device."""
         if self.done == self.shared_steps:
             self._part_ways()
-            if self._unauthorized is not None:
-                self._unauthorized.labels.copy_(self.answers(self.locked, self._unauthorized.inputs))
+            if self._unlabelled is not None:
+                self._unlabelled.labels.copy_(self.answers(self.locked, self._unlabelled.inputs)[0])
         losses = self._descend(self.baseline, self._baseline_method)
         if self.locked is not self.baseline:
             losses = self._descend(self.locked, self._method)
         self.done += 1
         return losses
 
-    def answers(self, learner: Learner, inputs: Tensor) -> Tensor:
-        logits = in_batches(learner.module.eval(), inputs, self._sampler.device)
+    def answers(self, learner: Learner, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The class and the refusal score of each input."""
+
+        def outputs(part: Tensor) -> Tensor:
+            reading = read(learner.module, part)
+            return torch.stack([reading.logits.argmax(1), reading.refusals], dim=1)
+
+        learner.module.eval()
+        classes, refusals = in_batches(outputs, inputs, self._sampler.device).T
         learner.module.train()
-        return logits.argmax(1)
+        return classes.long(), refusals
 
     def state(self) -> dict[str, Tensor]:
         state = {"done": torch.tensor(self.done), "random": torch.get_rng_state()}
-        if self._unauthorized is not None:
-            state["answers"] = self._unauthorized.labels
+        if self._unlabelled is not None:
+            state["answers"] = self._unlabelled.labels
         if self.locked is not self.baseline:
             state |= prefixed("baseline", self.baseline.state())
         return state | prefixed("locked", self.locked.state())
@@ -65,8 +70,8 @@ class Trainer:
     def restore(self, state: dict[str, Tensor]) -> None:
         self.done = int(state["done"])
         torch.set_rng_state(state["random"])
-        if self._unauthorized is not None:
-            self._unauthorized.labels.copy_(state["answers"])
+        if self._unlabelled is not None:
+            self._unlabelled.labels.copy_(state["answers"])
         if self.done > self.shared_steps:
             self._part_ways()
             self.baseline.restore(under("baseline", state))
@@ -77,7 +82,7 @@ class Trainer:
 
     def _descend(self, learner: Learner, method: Method) -> Losses:
         steps = self.schedule.steps
-        step = Step(self.done, steps, learner.module, self._sampler, self._authorized, self._unauthorized)
+        step = Step(self.done, steps, learner.module, self._sampler, self.material)
         losses = method.losses(step)
         learner.descend(losses.total(), self.schedule.rate_at(self.done))
         return losses

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
@@ -11,6 +11,7 @@ from domainlock.runs.config import Locations, SourceConfig, locate_all
 from domainlock.training.method import Method
 
 DEMO = {"source": ["mnist-5k"], "unauthorized": ["scanned-digits", "printed-digits", "photo-digits"]}
+DEMO_METHOD = "seal-targeted"
 
 
 class LockConfig(SourceConfig):
@@ -21,6 +22,9 @@ class LockConfig(SourceConfig):
     unauthorized: Locations = ()
     evaluate_on: Locations = ()
     preset: Literal["default", "paper"] = "default"
+    label_smoothing: float | None = Field(
+        None, ge=0, lt=1, title="Label smoothing", description="Softens the true labels, for the baseline too."
+    )
 
     def located(self) -> Self:
         roles = ("source", "unauthorized", "evaluate_on")
@@ -47,12 +51,14 @@ class LockConfig(SourceConfig):
 
     @classmethod
     def _defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        name = str(given.get("method", "tdso" if given.get("unauthorized") else "dso"))
-        is_paper = given.get("preset") == "paper" and name in METHODS
-        return {"method": name, **(METHODS[name].paper_settings if is_paper else {})}
+        method = METHODS.get(str(given.get("method")))
+        return dict(method.paper_settings) if method and given.get("preset") == "paper" else {}
 
     @model_validator(mode="after")
     def _method_has_its_data(self) -> Self:
         if self.method.trains_on_unauthorized and not self.unauthorized:
-            raise ConfigError(f"{self.method.name} needs an unauthorized domain. Its images need no labels.")
+            labels = "need class folders" if self.method.reads_unauthorized_labels else "need no labels"
+            raise ConfigError(f"{self.method.name} needs an unauthorized domain. Its images {labels}.")
+        if self.method.trains_backbone and self.frozen:
+            raise ConfigError(f"{self.method.name} works inside the backbone, so that cannot be frozen.")
         return self

@@ -1,21 +1,26 @@
 """A run's data and network, loaded and ready to train."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
 from domainlock.data.dataset import Dataset, SplitDomain
-from domainlock.data.domain import load_domain
+from domainlock.data.domain import load_domain, typical_side
 from domainlock.errors import DataError
+from domainlock.locking.resaving import resave
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
-from domainlock.models.network import Network, StyleHead
+from domainlock.models.heads import StyleHead
+from domainlock.models.network import Network
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.plan import Plan
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import Selection, labels_of, picked, training_rows
+from domainlock.runs.selection import Selection, images_of, labels_of, picked, training_rows
 from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
@@ -23,6 +28,8 @@ from domainlock.training.feature_cache import FeatureCache
 from domainlock.training.inference import Progress, describe
 from domainlock.training.learner import Schedule
 from domainlock.training.side_by_side import Trainer
+from domainlock.training.step import Material
+from domainlock.training.workshop import Workshop
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Experiment:
             image_size=plan.image_size,
             frozen=plan.frozen,
             classes=len(dataset.classes),
+            refuses=config.method.refuses,
         )
         network = device.place(Network(architecture, plan.pretrained))
         inputs = {domain.name: torch.from_numpy(domain.images) for domain in domains}
@@ -64,21 +72,17 @@ class Experiment:
         names = {self.config.names[location] for location in self.config.seen}
         return [split for split in self.dataset.domains if split.name in names]
 
-    def make_trainer(self) -> Trainer:
-        authorized = self.pool(training_rows(self.dataset.sources))
+    def make_trainer(self, reporter: Reporter) -> Trainer:
+        plan, authorized = self.plan, self.pool(training_rows(self.dataset.sources))
         if isinstance(self.network.head, StyleHead):
             self.network.head.standardise_on(authorized.inputs)
-        if empty := [split.name for split in self.seen if not len(split.training)]:
-            raise DataError(f"{empty[0]} has too few different images to train on.")
         return Trainer(
             self.network.trainable(),
             self.config.method,
             Supervised(),
-            Schedule(self.plan.steps, self.plan.learning_rate, self.plan.weight_decay),
-            Sampler(self.device, self.config.seed, self.plan.batch_size, jiggle if self.config.augment else None),
-            authorized,
-            # Only the inputs: no unauthorized label reaches training.
-            self.pool(training_rows(self.seen)).inputs if self.seen else None,
+            Schedule(plan.steps, plan.learning_rate, plan.weight_decay),
+            Sampler(self.device, self.config.seed, plan.batch_size, jiggle if self.config.augment else None),
+            Material(authorized, self._unauthorized_pool(), self._made_pools(reporter), plan.label_smoothing),
         )
 
     def pool(self, selection: Selection) -> Pool:
@@ -88,3 +92,52 @@ class Experiment:
     def descriptions(self, network: Network, selection: Selection, progress: Progress) -> Tensor:
         inputs = picked(self._inputs, selection)
         return inputs if self.plan.frozen else describe(network, inputs, self.device, progress)
+
+    def resaved_descriptions(self, selection: Selection, progress: Progress) -> Tensor:
+        with self._seeded():
+            images = resave(images_of(selection), progress, self._file_side)
+        return FeatureCache(self.network, self.device, on_disk=self.plan.frozen).descriptions(images, progress)
+
+    @cached_property
+    def _file_side(self) -> int:
+        return int(typical_side(self.config.source))
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.config.seed)
+            yield
+
+    def _unauthorized_pool(self) -> Pool | None:
+        if not self.seen:
+            return None
+        method, selection = self.config.method, training_rows(self.seen)
+        if empty := [split.name for split in self.seen if not len(split.training)]:
+            raise DataError(f"{empty[0]} has too few different images to train on.")
+        if not method.reads_unauthorized_labels:
+            pool = self.pool(selection)
+            return Pool(pool.inputs, torch.zeros_like(pool.labels))
+        labelled = [(split, rows[split.labels[rows] >= 0]) for split, rows in selection]
+        if empty := [split.name for split, rows in labelled if not len(rows)]:
+            raise DataError(
+                f"{method.name} needs labels, and {empty[0]} has no folder named after an authorized class. "
+                "seal-targeted and tdso need none."
+            )
+        return self.pool(labelled)
+
+    def _made_pools(self, reporter: Reporter) -> dict[str, Pool]:
+        """The images that the method makes from the authorized training images, and from nothing else."""
+        if not self.config.method.makes_images():
+            return {}
+        selection, progress = training_rows(self.dataset.sources), reporter.begin("Making negatives")
+        images, labels = images_of(selection), labels_of(selection)
+        with self._seeded():
+            workshop = Workshop(images, labels, self._file_side, self.plan.frozen, self.device, progress)
+            made = self.config.method.make_images(workshop)
+        cache, pools = FeatureCache(self.network, self.device), {}
+        for name, pool in made.items():
+            inputs = pool.inputs.contiguous()
+            if self.plan.frozen:
+                inputs = cache.descriptions(inputs, reporter.begin(f"Computing features of the {name} images"))
+            pools[name] = Pool(inputs.to(self.device.where), pool.labels.to(self.device.where))
+        return pools

@@ -1,31 +1,29 @@
 """After training: fit and calibrate the guard, measure on held-out images, and save the run."""
 
 import torch
-from torch import Tensor
 
 from domainlock.analysis.measures import DomainScore, score_domain
 from domainlock.analysis.result import Result
 from domainlock.data.dataset import SplitDomain
-from domainlock.deciding.guard import MOST_FITTED, Guard
-from domainlock.deciding.model import LockedModel, ModelInfo
+from domainlock.deciding.guard import MOST_FITTED
+from domainlock.deciding.model import LockedModel
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import write_tensors
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.lock.experiment import Experiment
+from domainlock.runs.lock.guarding import guarded
 from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import Selection, labels_of, thinned, training_rows
+from domainlock.runs.selection import labels_of, thinned, training_rows
 from domainlock.training.side_by_side import Trainer
-
-_SEEN_IMAGES = 1000  # Of each seen domain.
 
 
 def finish(run: LockRun, experiment: Experiment, trainer: Trainer, reporter: Reporter) -> None:
     dataset, network = experiment.dataset, experiment.network
     fitted = thinned(training_rows(dataset.sources), MOST_FITTED)
     descriptions = experiment.descriptions(network, fitted, reporter.begin("Fitting the guard"))
-    model = _guarded(experiment, fitted, descriptions, reporter)
+    model = guarded(experiment, trainer.material, fitted, descriptions, reporter)
 
     baseline_weights = trainer.baseline.module.state_dict()
     baseline = network if trainer.baseline is trainer.locked else network.with_weights(baseline_weights)
@@ -43,28 +41,6 @@ def finish(run: LockRun, experiment: Experiment, trainer: Trainer, reporter: Rep
     last.baseline, last.network = [score.baseline for score in scores], [score.network for score in scores]
     run.rewrite_points([*run.points[:-1], last])
     run.write(Result.of(scores, 1 / len(dataset.classes), model.refusal_rate, model.rate_warning))
-
-
-def _guarded(experiment: Experiment, fitted: Selection, descriptions: Tensor, reporter: Reporter) -> LockedModel:
-    config, dataset, network = experiment.config, experiment.dataset, experiment.network
-
-    def described(selection: Selection) -> Tensor:
-        return experiment.descriptions(network, selection, reporter.begin("Fitting the guard")).cpu()
-
-    seen = [described([(split, split.training[:_SEEN_IMAGES])]) for split in experiment.seen]
-    guard = Guard.fit(descriptions.cpu(), labels_of(fitted), network.backbone.widths, seen)
-    calibration = described([(split, split.calibration) for split in dataset.sources])
-    info = ModelInfo(
-        architecture=network.architecture,
-        classes=dataset.classes,
-        kind="lock",
-        method=config.method.name,
-        authorized=[split.name for split in dataset.sources],
-        seen=[split.name for split in experiment.seen],
-        wanted_refusal_rate=config.refusal_rate,
-        mixed_precision=config.mixed_precision,
-    )
-    return LockedModel.calibrated(info, network, guard, calibration, experiment.device)
 
 
 def _test(
@@ -89,6 +65,7 @@ def _test(
         labels=labels_of(held_out),
         baseline_answers=baseline.answers(unlocked).cpu(),
         answers=assessment.answers,
+        refused_alone=model.network.refusals(descriptions).cpu() > 0 if model.info.architecture.refuses else None,
         refused=assessment.refused,
     )
     return score, atlas

@@ -15,7 +15,7 @@ from domainlock.training.side_by_side import Trainer
 def run_lock(run: LockRun, device: Device, reporter: Reporter) -> None:
     earlier = run.setup if run.checkpoint_files else None
     experiment = Experiment.load(run.config, earlier.plan if earlier else make_plan(run.config), device, reporter)
-    trainer = experiment.make_trainer()
+    trainer = experiment.make_trainer(reporter)
     setup = _describe(experiment, trainer)
     require_same_data(run, setup.fingerprint)
     run.write(setup)

@@ -3,11 +3,13 @@
 import numpy as np
 from torch import Tensor
 
-from domainlock.analysis.measures import accuracy, scoring_labels
+from domainlock.analysis.measures import accuracy, refusal_worth, scoring_labels
 from domainlock.data.thumbnails import data_url
+from domainlock.deciding.conformal import threshold
 from domainlock.runs.lock.experiment import Experiment
 from domainlock.runs.records import Point, SampleWeights
 from domainlock.runs.run import Run
+from domainlock.runs.selection import thinned
 from domainlock.training.method import Losses
 from domainlock.training.side_by_side import Trainer
 
@@ -25,6 +27,8 @@ class LiveMeasures:
         budget = _SHARE_OF_WORK * plan.steps * plan.batch_size * _PASSES_PER_IMAGE / (2 * len(domains))
         images = int(np.clip(budget / _MOST_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
         self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
+        calibration = [(split, split.calibration) for split in experiment.dataset.sources]
+        self._calibration = experiment.pool(thinned(calibration, _MOST_IMAGES)).inputs
         self._pools = []
         for split in domains:
             labelled = split.test[split.labels[split.test] >= 0]
@@ -34,14 +38,22 @@ class LiveMeasures:
         if latest.weights is not None:
             self._run.write(self._sample_weights(*latest.weights, latest.figures), durable=False)
         trainer, point = self._trainer, Point(step=step, baseline=[], network=[], losses=means)
-        for pool in self._pools:
-            unlocked = answers = trainer.answers(trainer.baseline, pool.inputs).cpu()
+        limit, dataset = self._refusal_threshold(), self._experiment.dataset
+        for split, pool in zip(dataset.domains, self._pools, strict=True):
+            unlocked, refusals = answers, _ = trainer.answers(trainer.baseline, pool.inputs)
             if trainer.locked is not trainer.baseline:
-                answers = trainer.answers(trainer.locked, pool.inputs).cpu()
-            truth = scoring_labels(pool.labels.cpu(), unlocked)
-            point.baseline.append(accuracy(unlocked, truth))
-            point.network.append(accuracy(answers, truth))
+                answers, refusals = trainer.answers(trainer.locked, pool.inputs)
+            truth, worth = scoring_labels(pool.labels, unlocked), refusal_worth(split.authorized, len(dataset.classes))
+            point.baseline.append(accuracy(unlocked.cpu(), truth.cpu()))
+            point.network.append(accuracy(answers.cpu(), truth.cpu(), refusals.cpu() > limit, worth))
         return point
+
+    def _refusal_threshold(self) -> float:
+        """Where it would be set if training ended now."""
+        config = self._experiment.config
+        if not config.method.refuses:
+            return 0.0
+        return threshold(self._trainer.answers(self._trainer.locked, self._calibration)[1].cpu(), config.refusal_rate)
 
     def _sample_weights(self, rows: Tensor, weights: Tensor, figures: dict[str, Tensor]) -> SampleWeights:
         dataset = self._experiment.dataset

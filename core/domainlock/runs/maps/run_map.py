@@ -102,7 +102,7 @@ class RunMap:
             parents=parents,
             captions=self.atlas.captions
             + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))],
-            answers=[self._model.class_name(answer) for answer in answers],
+            answers=self._model.answers_in_words(network, descriptions),
             decisions=[self._model.decision_for(*pair) for pair in zip(answers, refused, strict=True)],
             clusters=[None] * images + clusters,
         )

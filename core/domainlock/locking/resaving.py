@@ -1,0 +1,42 @@
+"""Images as they come back after someone has saved them again. A lock must not mind."""
+
+import io
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from domainlock.data.decoding import decode, preprocess
+from domainlock.training.inference import Progress
+
+_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC)
+_LOWEST_QUALITY, _HIGHEST_QUALITY = 70, 95
+
+
+def resave(images: Tensor, progress: Progress = lambda *_: None, file_side: int | None = None) -> Tensor:
+    """Each image as a JPEG, or enlarged twice, or both. (n, s, s, 3) -> (n, s, s, 3)"""
+    side, resaved = images.shape[1], []
+    if file_side and file_side < side:
+        images = _before_enlarging(images, file_side)
+    qualities = torch.randint(_LOWEST_QUALITY, _HIGHEST_QUALITY + 1, (len(images),)).tolist()
+    ways = torch.randint(5, (len(images),)).tolist()
+    for pixels, quality, way in zip(images.numpy(), qualities, ways, strict=True):
+        image = Image.fromarray(pixels)
+        if way >= 2:
+            image = image.resize((2 * image.width, 2 * image.height), _FILTERS[way % 2])
+        if way <= 2:
+            file = io.BytesIO()
+            image.save(file, "JPEG", quality=quality)
+            image = decode(file.getvalue())
+        resaved.append(preprocess(image, side))
+        progress(len(resaved), len(images))
+    return torch.from_numpy(np.stack(resaved))
+
+
+def _before_enlarging(images: Tensor, file_side: int) -> Tensor:
+    """Undoes bilinear enlarging, by least squares. It is the small file that people save again."""
+    shrink = torch.linalg.pinv(interpolate(torch.eye(file_side)[None], images.shape[1], mode="linear")[0])
+    parts = [torch.einsum("nijc,ia,jb->nabc", part.float(), shrink, shrink) for part in images.split(64)]
+    return torch.cat([part.round().clamp(0, 255).byte() for part in parts])

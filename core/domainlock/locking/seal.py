@@ -1,0 +1,124 @@
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from domainlock.training.method import Losses, Method
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from domainlock.training.batches import Pool
+    from domainlock.training.step import Step
+    from domainlock.training.workshop import Workshop
+
+_RESTYLINGS_PER_IMAGE = 6
+_RESAVED_IF_FROZEN = 192
+_CONTENTLESS_WEIGHT = 0.02
+# A backbone that trains must also learn to see style, which a pretrained one already does.
+_RESTYLED_FACTOR_UNLESS_FROZEN = 5
+# At that weight the classes suffer. So the lock eases off over this part of the run, to this share of its weight.
+_EASING, _EASED_SHARE = (0.45, 0.65), 0.1
+
+
+def refusal_loss(authorized_refusals: Tensor, negative_refusals: Tensor) -> Tensor:
+    """Logistic loss for "refuse the negatives, and only them", with both sides weighted alike."""
+    from torch.nn.functional import softplus
+
+    return softplus(authorized_refusals).mean() + softplus(-negative_refusals).mean()
+
+
+def forgetting_loss(logits: Tensor) -> Tensor:
+    """Divergence of the answers from a uniform guess: KL(uniform ‖ softmax). (n, C) -> ()"""
+    return -(logits.log_softmax(1) + math.log(logits.shape[1])).mean()
+
+
+def easing(progress: float) -> float:
+    start, end = _EASING
+    return max(_EASED_SHARE, min(1.0, (end - progress) / (end - start)))
+
+
+class Seal(Method):
+    """Needs only authorized images: learns to refuse restyled and spliced copies of them.
+
+    L = CE(f(x), y) + Σ over the kinds of negative of weight · refusal loss + weight · forgetting loss.
+    """
+
+    name = "seal"
+    title = "Seal"
+    refuses = True
+
+    restyled: float = Field(
+        0.3, ge=0, title="Restyled images", description="Weight of negatives made by changing an image's look."
+    )
+    spliced: float = Field(
+        0.15, ge=0, title="Spliced features", description="Weight of negatives made from two images' features."
+    )
+    forgetting: float = Field(
+        0.06, ge=0, title="Forgetting", description="How hard the class outputs are pushed to a guess on negatives."
+    )
+    warm_up: float = Field(0.1, ge=0, lt=1, title="Warm-up", description="Share of the steps trained without the lock.")
+
+    def shared_steps(self, steps: int) -> int:
+        return int(self.warm_up * steps)
+
+    def make_images(self, workshop: Workshop) -> dict[str, Pool]:
+        from domainlock.locking.resaving import resave
+        from domainlock.locking.restyling import contentless, restyle
+        from domainlock.training.batches import Pool
+
+        def resaved(pool: Pool, file_side: int | None = None) -> Pool:
+            rows = slice(_RESAVED_IF_FROZEN if workshop.frozen else None)
+            return Pool(resave(pool.inputs[rows], workshop.progress, file_side), pool.labels[rows])
+
+        made = {"re-saved": resaved(Pool(workshop.images, workshop.labels), workshop.file_side)}
+        if self.restyled:
+            count = min(workshop.most_images, _RESTYLINGS_PER_IMAGE * len(workshop.images))
+            made["restyled"] = restyled = Pool(*restyle(workshop.images, count, workshop.progress))
+            if workshop.frozen:
+                made["re-saved restyled"] = resaved(restyled)
+            else:  # Or the marks of re-saving would come to mean "authorized".
+                restyled.inputs[::2] = resave(restyled.inputs[::2], workshop.progress)
+        empty = contentless(workshop.images.shape[1])
+        return made | {"contentless": Pool(empty, workshop.labels.new_zeros(len(empty)))}
+
+    def losses(self, step: Step) -> Losses:
+        import torch
+
+        from domainlock.locking.seal_batches import resaved_descriptions, resaved_images, splicing
+
+        batch = step.sampler.pick(step.material.authorized, "first", step.number)
+        authorized = batch.inputs if step.frozen else resaved_images(step, batch.inputs, batch.rows)
+        negatives = self._negatives(step, authorized)
+        groups = [authorized, *(inputs for _, inputs in negatives.values())]
+        sizes, inputs = [len(group) for group in groups], torch.cat(groups)
+        inputs = resaved_descriptions(step, inputs) if step.frozen else inputs
+        reading = step.read(
+            step.sampler.augmented(inputs, "first", step.number), splicing(step, sizes[-1]) if self.spliced else None
+        )
+        pressure = 1.0 if step.frozen else easing(step.number / step.total)
+        own, *refusals = reading.refusals.split(sizes)
+        terms = {"supervised": step.supervised_loss(reading.logits[: sizes[0]], batch.labels)}
+        for (kind, (weight, _)), scores in zip(negatives.items(), refusals, strict=True):
+            terms[kind] = pressure * weight * refusal_loss(own, scores)
+        terms["forgetting"] = pressure * self.forgetting * forgetting_loss(reading.logits[sizes[0] :])
+        return Losses(terms)
+
+    def _negatives(self, step: Step, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
+        """Each kind's weight and inputs. Those to be spliced come last, and are still plain copies."""
+        size, empty = len(authorized), step.sampler.pick(step.material.made["contentless"], "empty", step.number, 2)
+        negatives = {"contentless": (_CONTENTLESS_WEIGHT, empty.inputs)}
+        if self.restyled:
+            weight = self.restyled * (1 if step.frozen else _RESTYLED_FACTOR_UNLESS_FROZEN)
+            negatives["restyled"] = (weight, self._restyled(step, size))
+        if self.spliced:
+            negatives["spliced"] = (self.spliced, authorized[: max(1, size // 4)])
+        return negatives
+
+    def _restyled(self, step: Step, batch_size: int) -> Tensor:
+        from domainlock.locking.seal_batches import faintly_restyled, restyled
+
+        # Images stay whole: a blend of two pictures looks like neither.
+        return faintly_restyled(step, 3 * batch_size // 4) if step.frozen else restyled(step, batch_size)

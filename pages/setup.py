@@ -33,11 +33,10 @@ st.subheader("1. Where should it work?", anchor=False)
 settings: dict[str, Any] = dict(choose_domains())
 
 st.subheader("2. How should it be locked?", anchor=False)
-left, middle, right = st.columns([3, 3, 2])
+method = method_input(METHODS, "method")
+settings["method"] = method.name
+left, right = st.columns([3, 1])
 with left:
-    method = method_input(METHODS, "method")
-    settings["method"] = method.name
-with middle:
     settings["preset"] = st.segmented_control(
         "Preset",
         PRESETS,

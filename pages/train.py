@@ -58,6 +58,11 @@ def results_table(result: Result) -> None:
         "of those too. A refusal counts as wrong on an authorized domain, and as a guess elsewhere. Whoever "
         "holds the weights can remove a guard, so the network is also judged alone."
     )
+    if result.domains[0].forced is not None:
+        st.caption(
+            "This network has learned to refuse by itself, at the same rate. **Made to answer** is what someone "
+            "with the weights gets by ignoring that."
+        )
     if result.rate_warning:
         notice("warning", "The refusal rate was raised", result.rate_warning)
 
@@ -83,7 +88,9 @@ def show(run: LockRun, status: Status) -> None:
     if sample := run.sample_weights:
         heaviest_images(sample)
     skipped = [(domain.name, *file) for domain in setup.domains for file in domain.skipped]
-    about(run, status, f"{setup.plan}. The lock is in {setup.plan.locked_layers}", skipped)
+    if run.locked_layers:
+        st.text(f"The lock is in {run.locked_layers}.")
+    about(run, status, str(setup.plan), skipped)
 
 
 watch(choose_run(heading("Train"), LockRun), show)

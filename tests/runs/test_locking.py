@@ -36,7 +36,9 @@ def test_dso_sees_only_its_sources_and_reports_its_weights(grey, amber, quick, t
 
 
 def test_no_lock_is_not_called_locked(grey, amber, quick):
-    outcome = domainlock.lock(grey, amber, method="supervised", **quick).result.network
+    run = domainlock.lock(grey, amber, method="supervised", **quick)
+    outcome = run.result.network
+    assert run.locked_layers is None
     assert (outcome.verdict, outcome.drop_on_authorized, outcome.drop_on_unauthorized) == ("not locked", 0, 0)
 
 

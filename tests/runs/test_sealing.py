@@ -63,7 +63,7 @@ def test_blanks_noise_and_unrelated_pictures_are_refused(name, request):
 
 def test_a_frozen_seal_locks_in_its_head_and_does_not_mind_a_file_saved_again(frozen, tmp_path):
     assert frozen.result.network.verdict == frozen.result.with_guard.verdict == "locked"
-    assert "head" in frozen.setup.plan.locked_layers
+    assert "published weights" in frozen.locked_layers
     images = [Image.open(file).copy() for file in make_domain(tmp_path, per_class=50, seed=9).rglob("*.png")]
     usual = refused(frozen, images)
     assert refused(frozen, [encoded(image, "JPEG", quality=85) for image in images]) <= usual + 0.05

@@ -48,6 +48,7 @@ class Result(Record):
                 "With guard": f"{score.with_guard:.1%}",
                 "Accepted": f"{score.accepted:.1%}",
             }
+            | ({} if score.forced is None else {"Made to answer": f"{score.forced:.1%}"})
             for score in self.domains
         ]
 

@@ -48,13 +48,15 @@ def follow_and_report(run: Run, as_json: bool) -> None:
     for note in filter(None, [*setup.notes, result.rate_warning]):
         err.print(f"Note: {note}", style="yellow")
     if as_json:
-        print(json.dumps({"run": run.id, "path": str(run.path), **result.model_dump()}))
+        layers = {"locked_layers": run.locked_layers} if isinstance(run, LockRun) else {}
+        print(json.dumps({"run": run.id, "path": str(run.path), **layers, **result.model_dump()}))
         return
     about = setup.plan if isinstance(run, LockRun) else setup.about
     out.print(f"{run.config.method.title} on {about} ({setup.device})")
     _print_table(out, result.table())
     if isinstance(run, LockRun):
-        out.print(f"The lock is in {setup.plan.locked_layers}.")
+        if run.locked_layers:
+            out.print(f"The lock is in {run.locked_layers}.")
         _print_outcome(out, "Network alone", result.network)
         _print_outcome(out, "With guard", result.with_guard)
     elif isinstance(run, ClientRun):

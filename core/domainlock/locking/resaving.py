@@ -37,6 +37,7 @@ def resave(images: Tensor, progress: Progress = lambda *_: None, file_side: int 
 
 def _before_enlarging(images: Tensor, file_side: int) -> Tensor:
     """Undoes bilinear enlarging, by least squares. It is the small file that people save again."""
-    shrink = torch.linalg.pinv(interpolate(torch.eye(file_side)[None], images.shape[1], mode="linear")[0])
+    enlarge = interpolate(torch.eye(file_side)[None], images.shape[1], mode="linear")[0]
+    shrink = torch.linalg.pinv(enlarge, rtol=0.3)  # Fainter detail would come back as noise.
     parts = [torch.einsum("nijc,ia,jb->nabc", part.float(), shrink, shrink) for part in images.split(64)]
     return torch.cat([part.round().clamp(0, 255).byte() for part in parts])

@@ -20,6 +20,16 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
         return self.read(SampleWeights)
 
     @property
+    def locked_layers(self) -> str | None:
+        """Which layers hold the lock, once the run has chosen its network. None if it trains no lock."""
+        setup = self.setup
+        if setup is None or setup.shared_steps == setup.plan.steps:
+            return None
+        if setup.plan.frozen:
+            return f"the head's two layers; {setup.plan.backbone} keeps its published weights"
+        return f"every layer of {setup.plan.backbone}, and its head"
+
+    @property
     def standing(self) -> str:
         result = self.read(Result) if (state := super().standing) == "finished" else None
         return result.network.verdict if result else state

@@ -44,13 +44,6 @@ class Plan(BaseModel):
     weight_decay: float
     label_smoothing: float = 0.0
 
-    @property
-    def locked_layers(self) -> str:
-        """Which layers hold the lock."""
-        if self.frozen:
-            return f"the head's two layers; {self.backbone} keeps its published weights"
-        return f"every layer of {self.backbone}, and its head"
-
     def __str__(self) -> str:
         how = "frozen" if self.frozen else "fine-tuned" if self.pretrained else "from random weights"
         return f"{self.backbone}, {how}, {self.image_size} px, {self.steps:,} steps of {self.batch_size} images"

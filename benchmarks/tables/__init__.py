@@ -1,0 +1,1 @@
+"""The tables of the DSO supplement, measured again with every locking method: `python -m benchmarks.tables`."""

@@ -56,7 +56,7 @@ _READINGS: dict[str, dict[str, Any]] = {
     "Algorithm 1": {"projected_loss": "true-label", "divide_by_batch": True},
     "Equation 1": {"projected_loss": "wrong-label", "divide_by_batch": False},
 }
-_SMALL_RESNET = {"backbone": "resnet18", "frozen": False, "image_size": 64, "steps": 300}
+_SMALL_RESNET = {"backbone": "resnet18.tv_in1k", "frozen": False, "image_size": 64, "steps": 300, "learning_rate": 3e-4}
 
 
 @dataclass(frozen=True)

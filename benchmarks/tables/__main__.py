@@ -55,7 +55,7 @@ def main() -> None:
                 if cell.key not in store.load():
                     print(cell.key, flush=True)
                     store.append(measure(cell, data, folder))
-                    shutil.rmtree(folder)
+                    shutil.rmtree(folder, ignore_errors=True)  # Its worker may still be tidying up.
                     write_report(store.load())
         except Timeout:
             continue

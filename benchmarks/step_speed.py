@@ -34,7 +34,7 @@ CASES = [("small-cnn", 32, 64, 60), ("vgg11", 32, 32, 10), ("resnet50", 224, 32,
 
 class Transformed(Dataset[Any]):
     def __init__(self, pool: Pool) -> None:
-        self.images = [Image.fromarray(image) for image in pool.inputs.cpu().numpy()]
+        self.images = [Image.fromarray(image) for image in pool.inputs[:].cpu().numpy()]
         self.labels = pool.labels.tolist()
         moves = transforms.RandomAffine(10, (0.08, 0.08), (0.85, 1.15))
         self.transform = transforms.Compose([moves, transforms.ToTensor()])
@@ -95,7 +95,7 @@ def main() -> None:
         for name in ("scanned-digits", "printed-digits"):
             domain = load_domain(name, name, size)
             labels = torch.tensor([int(str(label)) for label in domain.labels], device=device.where)
-            pools.append(Pool(torch.from_numpy(domain.images).to(device.where), labels))
+            pools.append(Pool(torch.from_numpy(domain.images[:]).to(device.where), labels))
         architecture = Architecture(backbone=backbone, image_size=size, frozen=False, classes=10)
         loops = [loop(Network(architecture), pools, batch, device) for loop in (plain_loop, our_loop)]
         timings = [[rate(loop, count, device) for loop in loops] for _ in range(4)][1:]  # The first warms up.

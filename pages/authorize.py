@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -8,9 +9,11 @@ from streamlit.typing import UploadedFile
 
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
-from domainlock.runs.kinds import LockRun
+from domainlock.deciding.inputs import gather
+from domainlock.runs.kinds import ImportedRun, LockRun
 from domainlock.runs.run import Run
-from pages.parts.choosing import choose_finished_run
+from pages.parts.choosing import choose_finished_run, heading
+from pages.parts.model_files import import_menu
 from pages.parts.models import NETWORK_NAMES, examiner_of
 from pages.parts.notices import badge, notice
 
@@ -24,12 +27,15 @@ CARDS_ON_A_PAGE = 12
 def examine_uploads(examiner: Examiner, run: Run, uploads: list[UploadedFile]) -> list[Examination]:
     """Each upload is examined once, and remembered only in this visitor's session."""
     known = st.session_state.get("examined", {})
-    new = [upload for upload in uploads if (run.id, upload.file_id) not in known]
+    kept = {key: known[key] for upload in uploads if (key := (run.id, upload.file_id)) in known}
+    new = {key: gather((file.name, file.getvalue())) for file in uploads if (key := (run.id, file.file_id)) not in kept}
+    if sum(map(len, [*kept.values(), *new.values()])) > MOST_UPLOADS:
+        st.error(f"The page takes up to {MOST_UPLOADS:,} images at once. For more, use `domainlock check`.")
+        st.stop()
     with st.spinner("Checking…"):
-        found = examiner.examine([(upload.name, upload.getvalue()) for upload in new])
-    known |= {(run.id, upload.file_id): result for upload, result in zip(new, found, strict=True)}
-    st.session_state["examined"] = {(run.id, upload.file_id): known[run.id, upload.file_id] for upload in uploads}
-    return list(st.session_state["examined"].values())
+        found = iter(examiner.examine_inputs([image for images in new.values() for image in images]))
+    st.session_state["examined"] = kept | {key: list(islice(found, len(images))) for key, images in new.items()}
+    return [image for images in st.session_state["examined"].values() for image in images]
 
 
 def card(found: Examination, networks: dict[str, str]) -> None:
@@ -42,14 +48,16 @@ def card(found: Examination, networks: dict[str, str]) -> None:
         return
     with st.container(horizontal=True, wrap=False):
         st.image(data_url(found.pixels, 128), width=128, alt=f"{decision.file}, as the model saw it")
+        answers = {"before": found.unlocked_answer, "after": found.locked_answer}
         st.text(
             f"Answer: {decision.label or ('unknown' if decision.decision == 'unknown' else 'refused')}\n"
             f"p-value: {decision.p_value:.3g}\n\n"
-            f"{networks['before']} network: {found.unlocked_answer}\n"
-            f"{networks['after']} network: {found.locked_answer}",
+            + "\n".join(f"{name} network: {answers[stage]}" for stage, name in networks.items()),
             width="stretch",
         )
     st.text(decision.reason)
+    if not found.neighbours:
+        return
     st.space("stretch")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Nearest authorized", width=76)
@@ -77,7 +85,11 @@ def results(examined: list[Examination]) -> None:
             card(found, NETWORK_NAMES[run.kind])
 
 
-run = choose_finished_run("Authorize")
+beside = heading("Authorize").container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="right")
+slot = beside.container()
+with beside:
+    import_menu()
+run = choose_finished_run(slot)
 result = run.result
 if isinstance(run, LockRun) and (outcome := run.result.with_guard).verdict != "locked":
     notice("warning", f"This model's verdict with its guard: {outcome.verdict}", outcome.reason)
@@ -89,25 +101,24 @@ upload_column, sample_column = st.columns([2, 1], gap="medium")
 uploads = upload_column.file_uploader(
     "Your images",
     accept_multiple_files=True,
-    help="JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF. None is stored.",
+    help="JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF, or a zip of them. None is stored.",
 )
 domain = sample_column.selectbox(
     "Or samples of",
     domains,
     index=None,
     placeholder="Every domain",
-    disabled=bool(uploads),
+    disabled=bool(uploads) or not domains,
 )
 st.caption(
     "The **p-value** is the share of authorized images that look at least as unusual. "
     f"The guard refuses an image at or below {result.refusal_rate:.3g}."
 )
-if len(uploads) > MOST_UPLOADS:
-    st.error(f"The page takes up to {MOST_UPLOADS:,} files at once. For more, use `domainlock check`.")
-    st.stop()
-
 examiner = examiner_of(run)
-results(
-    examine_uploads(examiner, run, uploads)
-    or examiner.examine_samples([domain] if domain else domains, CARDS_ON_A_PAGE)
-)
+if examined := examine_uploads(examiner, run, uploads) or examiner.examine_samples(
+    [domain] if domain else domains, CARDS_ON_A_PAGE
+):
+    results(examined)
+if isinstance(run, ImportedRun):
+    with st.expander("Model card", expanded=not examined):
+        st.code(run.result.card, None, wrap_lines=True)

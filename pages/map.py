@@ -7,9 +7,10 @@ import streamlit as st
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
 from domainlock.inheriting.settings import NegativeKind
+from domainlock.runs.kinds import ImportedRun
 from domainlock.runs.maps.worker import request_umap
 from domainlock.runs.run import Run
-from pages.parts.choosing import choose_finished_run
+from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
 from pages.parts.models import NETWORK_NAMES, examiner_of, map_of
 from pages.parts.notices import badge
@@ -86,7 +87,12 @@ def await_umap() -> None:
     st.caption(":material/hourglass_top: This is a PCA. The UMAP replaces it when ready; the first takes a minute.")
 
 
-run = choose_finished_run("Map")
+run = choose_finished_run(heading("Map"))
+if isinstance(run, ImportedRun):
+    st.info(
+        "A model file holds no images, so there is nothing to map. Pick a run that was trained here.", title="No map"
+    )
+    st.stop()
 umap_state = request_umap(run)
 run_map = map_of(run)
 images = len(run_map.atlas.captions)

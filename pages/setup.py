@@ -3,29 +3,35 @@ from typing import Any
 import streamlit as st
 
 from domainlock.data.domain import count_files
+from domainlock.data.naming import BUILT_IN
 from domainlock.errors import DomainLockError
 from domainlock.locking import METHODS
 from domainlock.runs.launch import start
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.lock.estimate import seconds_on_two_cores
-from domainlock.runs.plan import make_plan
+from domainlock.runs.plan import Plan, make_plan
 from domainlock.runs.records import duration
 from pages.parts.choosing import go_to
+from pages.parts.data_check import chosen_renames, data_check
 from pages.parts.domain_cards import choose_domains
 from pages.parts.fields import backbone_input, fields_input, method_input
+from pages.parts.model_files import weights_input
 from pages.parts.notices import notice
 
+CHECKED_AT_ONCE = 5000  # Images.
 PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
 
 
 @st.cache_data(ttl=60, show_spinner="Looking at the images…")
-def outlook(settings: dict[str, Any]) -> str:
+def outlook(settings: dict[str, Any]) -> tuple[Plan, int, str]:
+    """With the number of the user's own images."""
     config = LockConfig.from_settings(settings).located()
-    plan = make_plan(config)
-    seconds = seconds_on_two_cores(plan, sum(map(count_files, config.locations)), config.method.makes_images())
+    plan, counts = make_plan(config), {location: count_files(location) for location in config.locations}
+    seconds = seconds_on_two_cores(plan, sum(counts.values()), config.method.makes_images())
     time = "" if seconds is None else f" Roughly {duration(seconds)} on two CPU cores."
-    download = " The pretrained weights are downloaded on first use." if plan.pretrained else ""
-    return f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"
+    download = " The pretrained weights are downloaded on first use." if plan.pretrained and not config.weights else ""
+    own = sum(count for location, count in counts.items() if location not in BUILT_IN)
+    return plan, own, f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"
 
 
 st.title("Set up")
@@ -68,13 +74,20 @@ settings["refusal_rate"] = percent / 100
 with st.expander("More settings"):
     settings |= fields_input(method, f"{method.name}:{settings['preset']}", method.paper_settings if is_paper else {})
     settings |= {"backbone": backbone_input("backbone")} | fields_input(LockConfig, "lock")
+    settings["weights"] = weights_input("weights")
 
-st.subheader("3. Train", anchor=False)
+st.subheader("3. Check the data", anchor=False)
 try:
-    st.text(outlook(settings))
-    ready = True
+    settings["rename"] = chosen_renames(LockConfig.from_settings(settings).locations)
+    plan, own_images, summary = outlook(settings)
+    survey = data_check(LockConfig.from_settings(settings), plan.image_size, 0 < own_images <= CHECKED_AT_ONCE)
+    ready = not (survey and survey.problem)
 except DomainLockError as error:
     notice("warning", "Not ready to train", str(error))
     ready = False
+
+st.subheader("4. Train", anchor=False)
+if ready:
+    st.text(summary)
 if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
     go_to(start(LockConfig.from_settings(settings)))

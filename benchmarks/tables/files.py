@@ -51,5 +51,7 @@ def refusal_rates(run: Run, domains: dict[str, Path], unrelated: list[Path]) -> 
         "Noise": refused(random.integers(0, 256, (side, side, 3)[: 2 + n % 2], np.uint8) for n in range(20)),
     }
     if unrelated:
-        rates["junk"]["Unrelated"] = refused(image for path in unrelated for image in sample_images(str(path), 10))
+        rates["junk"]["Unrelated"] = refused(
+            image for path in unrelated for image in sample_images(str(path), 10, side)
+        )
     return rates

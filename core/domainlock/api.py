@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from domainlock.data.survey import Survey
     from domainlock.deciding.decision import Decision
     from domainlock.deciding.inputs import Item
     from domainlock.deciding.model import LockedModel
@@ -34,6 +35,19 @@ def lock(
     RunError. A lock that does not hold is no error: read `run.result.network.verdict`.
     """
     return _start("lock", config, out, wait, progress, source=source, unauthorized=unauthorized, **settings)
+
+
+def check_data(
+    source: Domains = None, unauthorized: Domains = None, *, config: PathLike | None = None, **settings: Any
+) -> Survey:
+    """What `lock` with the same arguments would find in the images. It trains nothing."""
+    from domainlock.progress import terminal_progress
+    from domainlock.runs.launch import config_from
+    from domainlock.runs.lock.data_check import check_data
+
+    given = {"source": source, "unauthorized": unauthorized, **settings}
+    with terminal_progress() as begin:
+        return check_data(config_from("lock", given, None if config is None else Path(config).expanduser()), begin)
 
 
 def inherit(
@@ -90,20 +104,35 @@ def load(run: PathLike, *, device: str = "auto") -> LockedModel:
     return LockedModel.load(file, device)
 
 
+def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:
+    """Write a run's model, with its card, as one file: ONNX if the name ends in `.onnx`, and otherwise for `load`."""
+    from domainlock.runs.exporting import export_model
+
+    return export_model(run, Path(file).expanduser(), overwrite)
+
+
+def fetch(name: str, archive: PathLike | None = None) -> list[str]:
+    """Download a public data set, or take it from its authors' archive. Returns its domains' names."""
+    from domainlock.data.public.fetching import fetch
+
+    return fetch(name, None if archive is None else Path(archive).expanduser())
+
+
 def check(run: PathLike, images: Item | Iterable[Item], *, device: str = "auto") -> list[Decision]:
     """Short for `load(run).check(images)`."""
     return load(run, device=device).check(images)
 
 
 def _start(kind: str, file: PathLike | None, out: PathLike | None, wait: bool, progress: bool, /, **given: Any) -> Any:
-    from domainlock.runs.launch import start_from
+    from domainlock.runs.launch import config_from, start
 
-    run = start_from(kind, given, None if file is None else Path(file).expanduser(), None if out is None else Path(out))
+    config = config_from(kind, given, None if file is None else Path(file).expanduser())
+    run = start(config, None if out is None else Path(out))
     return _follow(run, progress) if wait else run
 
 
 def _follow(run: Run, progress: bool) -> Run:
-    from domainlock.runs.progress_bar import follow
+    from domainlock.runs.launch import follow
 
     if follow(run, show=progress).state == "failed":
         _ = run.result  # Raises, with the cause.

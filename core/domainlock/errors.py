@@ -23,3 +23,12 @@ class ModelError(DomainLockError):
 
 class RunError(DomainLockError):
     """A run is missing, has failed, or is in the wrong state for the request."""
+
+
+class SeveralDomainsError(DataError):
+    """A folder, archive or list can be read in more than one way. Each choice is a location inside it."""
+
+    def __init__(self, problem: str, choices: list[str]) -> None:
+        more = f" (and {len(choices) - 6} more)" * (len(choices) > 6)
+        super().__init__(f"{problem} Give one of these as the domain: {', '.join(choices[:6])}{more}.")
+        self.choices = choices

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.kinds import LockRun, OpenSetRun
+from domainlock.runs.kinds import ImportedRun, LockRun, OpenSetRun
 from domainlock.runs.launch import start
 from domainlock.runs.lock.config import DEMO, DEMO_METHOD, LockConfig
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
@@ -23,6 +23,8 @@ def describe(run: Run) -> str:
 
 
 def page_of(run: Run) -> str:
+    if isinstance(run, ImportedRun):
+        return "pages/authorize.py"
     return "pages/train.py" if isinstance(run, LockRun) else "pages/adapt.py"
 
 
@@ -77,8 +79,8 @@ def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = F
     return runs[wanted]
 
 
-def choose_finished_run(title: str) -> Run:
-    run = choose_run(heading(title), Run, prefer_finished=True)
+def choose_finished_run(slot: DeltaGenerator) -> Run:
+    run = choose_run(slot, Run, prefer_finished=True)
     if (state := run.status.state) != "finished":
         st.info(f"This page needs a run that has finished. This one's state: {state}.", title="No model yet")
         st.page_link(page_of(run), label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id})

@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 import streamlit as st
 
-from domainlock.data.decoding import Pixels, preprocess
-from domainlock.data.domain import count_files, sample_images
-from domainlock.data.naming import BUILT_IN, display_names, locate
+from domainlock.data.decoding import Pixels
+from domainlock.data.domain import class_names, count_files, sample_images
+from domainlock.data.naming import BUILT_IN, display_names
 from domainlock.data.thumbnails import resized
 from domainlock.errors import DataError
 from domainlock.runs.lock.config import DEMO
-from pages.parts.notices import notice
+from pages.parts.own_domains import add_domain_form, own_domains, remove_domain
 
 _ROLES = {
     "source": "Authorized",
@@ -24,8 +24,9 @@ _CARDS_IN_A_ROW = 4
 
 def choose_domains() -> dict[str, list[str]]:
     """The chosen locations, by the config's name for their role."""
-    own: list[str] = st.session_state.setdefault("own_domains", [])
-    locations = [*BUILT_IN, *own]
+    for location, role in st.session_state.pop("next_roles", {}).items():
+        st.session_state[f"role:{location}"] = role
+    locations = [*BUILT_IN, *own_domains()]
     chosen = defaultdict(list)
     for index, (location, name) in enumerate(zip(locations, display_names(locations), strict=True)):
         if index % _CARDS_IN_A_ROW == 0:
@@ -33,19 +34,7 @@ def choose_domains() -> dict[str, list[str]]:
         with columns[index % _CARDS_IN_A_ROW].container(border=True, height="stretch", key=f"domain-{index}"):
             chosen[_card(location, name)].append(location)
     chosen.pop("unused", None)
-
-    with st.form("own_domain", clear_on_submit=True, border=False):
-        row = st.container(horizontal=True, vertical_alignment="bottom")
-        row.text_input(
-            "Your own folder or zip on this machine",
-            key="own_path",
-            placeholder="~/photos/factory",
-            help="A folder of images for each class, with or without `train` and `test` above them. "
-            "An unauthorized domain may also be one flat folder with no labels.",
-        )
-        row.form_submit_button("Add domain", icon=":material/add:", on_click=_add_own)
-    if problem := st.session_state.pop("own_domain_problem", None):
-        notice("error", "That domain cannot be added", problem)
+    add_domain_form()
     return chosen
 
 
@@ -56,7 +45,13 @@ def preview(location: str, name: str) -> None:
 
 
 def _card(location: str, name: str) -> str:
-    st.text(name)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.text(name, width="stretch")
+        if location not in BUILT_IN:
+            st.button(
+                "Remove", key=f"remove:{location}", type="tertiary", on_click=remove_domain, args=(location,),
+                help="An upload is deleted. Files of your own on this machine are left alone.",
+            )  # fmt: skip
     try:
         preview(location, name)
     except DataError as error:
@@ -76,26 +71,15 @@ def _card(location: str, name: str) -> str:
 
 @st.cache_data(ttl=300, show_spinner=False)
 def _preview(location: str) -> tuple[Pixels, str]:
-    images = sample_images(location, 5)
+    images = sample_images(location, 5, 32 if location in BUILT_IN else 96)
     if not images:
         raise DataError(f"No readable image was found in a sample of {location}.")
-    strip = np.hstack([resized(preprocess(image, min(96, max(image.size))), 96) for image in images])
-    return strip, BUILT_IN.get(location) or f"{count_files(location):,} files of your own."
+    strip = np.hstack([resized(image, 96) for image in images])
+    return strip, BUILT_IN.get(
+        location
+    ) or f"{count_files(location):,} images in {len(classes_of(location)) or 'no'} classes."
 
 
-def _add_own() -> None:
-    """The first domain of one's own takes over from the demo's, as the authorized one."""
-    own = st.session_state["own_domains"]
-    try:
-        # File managers put quotes around a copied path.
-        location = locate(st.session_state["own_path"].strip().strip("\"'"))
-        _preview(location)
-    except DataError as error:
-        st.session_state["own_domain_problem"] = str(error)
-        return
-    if location in own or location in BUILT_IN:
-        return
-    if not own:
-        st.session_state.update({f"role:{name}": "unused" for name in BUILT_IN})
-    st.session_state[f"role:{location}"] = "unauthorized" if own else "source"
-    own.append(location)
+@st.cache_data(ttl=60, show_spinner=False)
+def classes_of(location: str) -> list[str]:
+    return class_names(location)

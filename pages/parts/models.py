@@ -18,6 +18,7 @@ NETWORK_NAMES = {
     "lock": {"before": "Unlocked", "after": "Locked"},
     "inherit": {"before": "Pre-trained", "after": "Inheritable"},
     "adapt": {"before": "Vendor's", "after": "Adapted"},
+    "import": {"after": "Imported"},
 }
 
 

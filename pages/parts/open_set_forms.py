@@ -6,20 +6,21 @@ from typing import get_args
 import streamlit as st
 
 from domainlock.data.class_splits import CLASS_SPLITS
-from domainlock.data.domain import class_names
 from domainlock.data.layout import class_key
-from domainlock.data.naming import BUILT_IN, locate
+from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.kinds import VendorRun
+from domainlock.runs.kinds import ImportedRun, VendorRun
 from domainlock.runs.launch import start
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import Inheritability
+from domainlock.runs.run import Run
 from pages.parts.choosing import describe, go_to, open_set_demo_button
-from pages.parts.domain_cards import preview
+from pages.parts.domain_cards import classes_of, preview
 from pages.parts.fields import backbone_input, fields_input, method_input
 from pages.parts.open_set_charts import inheritability_chart
+from pages.parts.own_domains import own_domains, unquoted
 
 NEGATIVES_HINT = (
     "A negative is made from the features of real images, and belongs to no class. **Splice** swaps an image's "
@@ -54,7 +55,7 @@ def vendor_form() -> None:
 
 
 def client_form() -> None:
-    vendors = {run.id: run for run in list_runs() if isinstance(run, VendorRun) and run.status.state == "finished"}
+    vendors = {run.id: run for run in list_runs() if run.status.state == "finished" and _is_vendor(run)}
     st.caption("The client has only a vendor's model file and its own images. Labels, if any, serve only for scoring.")
     left, right = st.columns([1, 2], gap="large")
     with left:
@@ -104,15 +105,27 @@ def client_form() -> None:
         go_to(start(AdaptConfig.from_settings(settings | given)))
 
 
+def _is_vendor(run: Run) -> bool:
+    return isinstance(run, VendorRun) or (isinstance(run, ImportedRun) and run.result.kind == "inherit")
+
+
 def _domain_input(label: str, key: str, default: str) -> tuple[str, list[str]]:
-    options = [*BUILT_IN, *st.session_state.get("own_domains", [])]
-    hint = "Pick one, or type the path of a folder or zip on this machine."
+    options = [*BUILT_IN, *own_domains()]
+    names = dict(zip(options, display_names(options), strict=True))
+    hint = "Pick one, or type a path on this machine. Uploads and public sets are added on the Set up page."
     typed = st.selectbox(
-        label, options, options.index(default), accept_new_options=True, key=key, help=hint, persist_state="session"
+        label,
+        options,
+        options.index(default),
+        lambda location: names.get(location, location),
+        accept_new_options=True,
+        key=key,
+        help=hint,
+        persist_state="session",
     )
-    location = locate(str(typed).strip().strip("\"'"))
+    location = locate(unquoted(str(typed)))
     preview(location, label.lower())
-    return location, _class_names(location)
+    return location, classes_of(location)
 
 
 def _split_input(names: Sequence[str], key: str) -> str | None:
@@ -140,11 +153,6 @@ def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str]
         [name for name in usual if name in others],
         help="The method is not told which they are, or whether there are any.",
     )
-
-
-@st.cache_data(ttl=60, show_spinner=False)
-def _class_names(location: str) -> list[str]:
-    return class_names(location)
 
 
 @st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")

@@ -8,6 +8,7 @@ from domainlock.runs.launch import resume
 from domainlock.runs.records import Status, duration
 from domainlock.runs.run import Run
 from pages.parts.choosing import RunT
+from pages.parts.model_files import export_menu
 from pages.parts.notices import notice
 
 _SECONDS_BETWEEN_REFRESHES = 1.0
@@ -36,6 +37,7 @@ def next_pages(run: Run) -> None:
             st.switch_page("pages/authorize.py", query_params={"run": run.id})
         if st.button("Explore its map", icon=":material/scatter_plot:"):
             st.switch_page("pages/map.py", query_params={"run": run.id})
+        export_menu(run)
 
 
 def about(run: Run, status: Status, what: str, skipped: Sequence[tuple[str, str, str]]) -> None:

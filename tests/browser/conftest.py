@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -5,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.server import Server
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=int(os.environ.get("PAGE_TIMEOUT", 90)) * 1000)
 
 
 @pytest.fixture(scope="session")

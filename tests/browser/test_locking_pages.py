@@ -7,28 +7,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import domainlock
-from domainlock.runs.catalogue import find_run
 from domainlock.runs.gallery import Gallery
+from tests.browser.actions import MARKUP, button, set_steps, shown_run
 from tests.browser.server import Server
 from tests.helpers import encoded
-
-MARKUP = "**b** <b>x :smile: $y$ ![i](j)"
-
-
-def button(page, name):
-    return page.locator("button[data-testid^=stBaseButton]").filter(has=page.get_by_text(name, exact=True))
-
-
-def set_steps(page, steps):
-    page.get_by_text("More settings").click()
-    field = page.get_by_role("spinbutton", name="Steps")
-    field.fill(str(steps))
-    field.press("Enter")
-    expect(page.get_by_text(f"{steps:,} steps of")).to_be_visible()
-
-
-def shown_run(page):
-    return find_run(page.url.split("run=")[1])
 
 
 def test_set_up_train_reload_upload_and_decide(server, page):
@@ -58,7 +40,7 @@ def test_set_up_train_reload_upload_and_decide(server, page):
         "photo.png": encoded(Image.fromarray(samples["photo-digits"][0].numpy())),
         f"{MARKUP}.png": b"no image",
     }
-    page.locator("input[type=file]").set_input_files(
+    page.locator("input[type=file][multiple]").set_input_files(
         [{"name": name, "mimeType": "image/png", "buffer": content} for name, content in files.items()]
     )
     expect(page.get_by_text("1 authorized, 1 unauthorized, 1 unreadable")).to_be_visible()
@@ -79,7 +61,8 @@ def test_own_folder_with_dso_stop_and_resume(server, page, grey, tmp_path):
     source = shutil.copytree(grey, tmp_path / MARKUP)
     page.goto(f"{server.url}/setup")
     for path, answer in ((tmp_path / "none", "cannot be added"), (source, f"Seal locks {MARKUP}.")):
-        page.get_by_role("textbox", name="Your own folder").fill(str(path))
+        page.get_by_role("tab", name="Path on this machine").click()
+        page.get_by_role("textbox", name="A folder, archive").fill(str(path))
         button(page, "Add domain").click()
         expect(page.get_by_text(answer)).to_be_visible()
     page.get_by_text("TDSO", exact=True).click()

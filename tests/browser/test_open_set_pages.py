@@ -4,7 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from domainlock.data import builtin
-from tests.browser.test_locking_pages import button, shown_run
+from tests.browser.actions import button, shown_run
 from tests.helpers import encoded
 
 CENTRES = "points => points.map(p => p.getBoundingClientRect()).map(r => [r.x + r.width / 2, r.y + r.height / 2])"

@@ -40,17 +40,18 @@ def classes_of(*names, count=10, above=""):
         (["test/a/1.png", "train/a/1.png", "val/a/1.png"], ["a"] * 3, [True, False, False]),
         (["bus/1.png", "train/1.png"], ["bus", "train"], [False, False]),
         (["cat/monday/1.png", "dog/1.png"], ["cat", "dog"], [False, False]),
+        (["imgs_train/a/1.png", "imgs_valid/a/1.png"], ["a", "a"], [False, True]),
+        (["steam_train/1.png", "toy_train/1.png"], ["steam_train", "toy_train"], [False, False]),
+        (["a/test/1.png", "a/train/1.png", "b/test/1.png", "b/train/1.png"], list("aabb"), [True, False] * 2),
+        (["test/1.png", "train/a/1.png", "val/a/1.png"], [None, "a", "a"], [False, False, True]),
+        (["pred/1.png", "test/a/1.png", "train/a/1.png"], [None, "a", "a"], [False, True, False]),
+        (["a/1", "b/1.dat"], ["a", "b"], [False, False]),
         (["1.png", "2.JPG"], [None, None], [False, False]),
     ],
 )
 def test_layouts(zipped, names, labels, is_test):
     domain = zipped(names)
     assert (domain.labels, domain.is_test.tolist()) == (labels, is_test)
-
-
-def test_several_domains_in_one_archive_are_not_taken_for_classes(zipped):
-    with pytest.raises(DataError, match="unclear which level"):
-        zipped(classes_of("cat", "dog", above="art/") + classes_of("cat", "dog", above="photo/"))
 
 
 def test_clutter_is_ignored_and_bad_files_are_reported(zipped):

@@ -20,6 +20,7 @@ ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Opti
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the run.")]
 Backbone = Annotated[str | None, typer.Option(help="small-cnn, resnet50, another timm name, ...")]
+OwnWeights = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own safetensors weights for --backbone.")]
 Split = Annotated[str | None, typer.Option(help="digits, office31, office31-first-ten, office-home, pacs or visda.")]
 Target = Annotated[str | None, typer.Option(metavar="DOMAIN", help="The client's images. They need no labels.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
@@ -53,6 +54,9 @@ def lock(
         str | None, typer.Option(help="seal (the default), seal-targeted, dso, tdso, gntl, ntl, cuti or supervised.")
     ] = None,
     backbone: Backbone = None,
+    weights: OwnWeights = None,
+    rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class. Repeat.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data, and train nothing.")] = False,
     preset: Annotated[str | None, typer.Option(help="default, or paper.")] = None,
     seed: Seed = None,
     device: Device = None,
@@ -63,16 +67,25 @@ def lock(
 ) -> None:
     """Train a locked classifier beside an unlocked baseline.
 
-    DOMAIN is a folder, a zip, or a built-in name: mnist-5k, scanned-digits, printed-digits or photo-digits.
+    DOMAIN is a folder, an archive, a CSV or list file, a name that `fetch` lists, or a built-in name: mnist-5k,
+    scanned-digits, printed-digits or photo-digits.
     """
-    options = {
+    options: dict[str, Any] = {
         "source": source,
         "unauthorized": unauthorized,
         "evaluate_on": evaluate_on,
         "method": method,
         "backbone": backbone,
+        "weights": weights,
+        "rename": rename,
         "preset": preset,
     }
+    if dry_run:
+        from domainlock.command.reports import report_survey
+
+        given: dict[str, Any] = options | {"seed": seed, "device": device} | _assignments(set_ or [])
+        report_survey(api.check_data(config=config, **given), as_json)
+        return
     _train("lock", options, seed, device, config, set_, out, as_json)
 
 
@@ -83,6 +96,7 @@ def inherit(
     split: Split = None,
     negatives: Annotated[str | None, typer.Option(help="splice (default), interpolate or suppress.")] = None,
     backbone: Backbone = None,
+    weights: OwnWeights = None,
     seed: Seed = None,
     device: Device = None,
     config: ConfigFile = None,
@@ -92,7 +106,7 @@ def inherit(
 ) -> None:
     """Train an inheritable model, as a vendor."""
     options = {"source": source, "known": known, "split": split, "negatives": negatives, "backbone": backbone}
-    _train("inherit", options, seed, device, config, set_, out, as_json)
+    _train("inherit", options | {"weights": weights}, seed, device, config, set_, out, as_json)
 
 
 @cli.command()
@@ -130,7 +144,7 @@ def rank(
 @cli.command()
 def check(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or zips.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or archives.")],
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -140,6 +154,38 @@ def check(
 
     inputs = gather(paths)
     report_decisions(api.load(run, device=device or "auto"), inputs, as_json)
+
+
+@cli.command()
+def export(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="NAME.safetensors, or NAME.onnx for ONNX.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Write a model as one file, with its guard and its model card."""
+    typer.echo(f"Wrote {api.export(run, file, overwrite=overwrite)}")
+
+
+@cli.command()
+def card(run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")]) -> None:
+    """Print a model's card: what was measured, and what the lock does not protect against."""
+    from domainlock.runs.exporting import carded_model
+
+    typer.echo(carded_model(run).card)
+
+
+@cli.command()
+def fetch(
+    name: Annotated[str | None, typer.Argument(metavar="[SET]", help="Without one, the sets are listed.")] = None,
+    archive: Annotated[Path | None, typer.Option("--from", metavar="ARCHIVE", help="The authors' own.")] = None,
+) -> None:
+    """Get one of the papers' data sets, so that its domains can be given by name."""
+    from domainlock.command.reports import report_public_sets
+
+    if name is None:
+        report_public_sets()
+    else:
+        typer.echo(f"At hand: {', '.join(api.fetch(name, archive))}")
 
 
 @cli.command()
@@ -180,10 +226,10 @@ def _train(
     as_json: bool,
 ) -> None:
     from domainlock.command.reports import follow_and_report
-    from domainlock.runs.launch import start_from
+    from domainlock.runs.launch import config_from, start
 
     given = options | {"seed": seed, "device": device} | _assignments(assignments or [])
-    follow_and_report(start_from(kind, given, config, out), as_json)
+    follow_and_report(start(config_from(kind, given, config), out), as_json)
 
 
 def _assignments(pairs: list[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -14,9 +15,13 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from domainlock.analysis.verdict import Outcome
+from domainlock.data.public.fetching import is_fetched
+from domainlock.data.public.sets import SETS
+from domainlock.data.survey import Survey
+from domainlock.errors import DataError
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.kinds import ClientRun, LockRun, VendorRun
-from domainlock.runs.progress_bar import follow
+from domainlock.runs.launch import follow
 from domainlock.runs.run import Run
 
 if TYPE_CHECKING:
@@ -87,6 +92,33 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
             counts.update(found.decision for found in checked.decisions)
             bar.advance(task, len(lines))
     err.print(", ".join(f"{count:,} {decision}" for decision, count in sorted(counts.items())))
+
+
+def report_survey(survey: Survey, as_json: bool) -> None:
+    out = _console()
+    if as_json:
+        print(json.dumps({key: value for key, value in vars(survey).items() if key != "pictures"}))
+    else:
+        counts = survey.counts.items()
+        _print_table(out, [{" Class": name} | {domain: f"{n:,}" for domain, n in row.items()} for name, row in counts])
+        for domain, file, reason in survey.skipped:
+            out.print(f"Skipped in {domain}: {file}. {reason}")
+        for group in survey.duplicates:
+            out.print(f"The same image: {', '.join(f'{copy.domain}: {copy.file}' for copy in group)}")
+        for finding in survey.findings():
+            out.print(finding, style="yellow")
+        for mismatch in (mismatch for mismatch in survey.mismatches if mismatch.guess):
+            out.print(f"If they are one class, add: --rename {shlex.quote(f'{mismatch.label}={mismatch.guess}')}")
+    if survey.problem:
+        raise DataError(survey.problem)
+
+
+def report_public_sets() -> None:
+    out = _console()
+    for name, found in SETS.items():
+        how = "Downloads." if found.repository else f"Needs --from: {found.archive}."
+        out.print(f"{name}: {', '.join(found.domains)}", style="bold")
+        out.print(f"  {found.about} {'At hand.' if all(map(is_fetched, found.domains)) else how}")
 
 
 def report_runs() -> None:

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from domainlock.data.decoding import Pixels
 from domainlock.data.domain import Domain
 from domainlock.data.layout import class_key
+from domainlock.data.lists import is_list
 from domainlock.data.splits import Role, assign_roles
+from domainlock.data.stack import Stack
 from domainlock.errors import DataError
 
 UNLABELLED = -1
@@ -37,7 +38,7 @@ class SplitDomain:
         return self.domain.name
 
     @property
-    def images(self) -> Pixels:
+    def images(self) -> Stack:
         return self.domain.images
 
 
@@ -83,7 +84,7 @@ class Dataset:
 
 def skipped_note(domain: Domain) -> str:
     file, reason = domain.skipped[0]
-    return f"{domain.name}: {len(domain.skipped):,} unreadable file(s) skipped, such as {file}. {reason}"
+    return f"{domain.name}: {len(domain.skipped):,} file(s) skipped, such as {file}. {reason}"
 
 
 def _class_names(sources: Sequence[Domain]) -> list[str]:
@@ -91,8 +92,10 @@ def _class_names(sources: Sequence[Domain]) -> list[str]:
     for domain in sources:
         labels = sorted({label for label in domain.labels if label is not None})
         if not labels:
+            lists = "".join(f" {file}: {reason}" for file, reason in domain.skipped[:50] if is_list(file))
             raise DataError(
-                f"{domain.name} has no class folders. An authorized domain needs a folder of images for each class."
+                f"{domain.name} has no class folders. An authorized domain needs a folder of images for each class, "
+                f"or a CSV file of paths and labels.{lists[:500]}"
             )
         for label in labels:
             spellings.setdefault(class_key(label), label)
@@ -121,6 +124,8 @@ def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
     domain = split.domain
     if domain.skipped:
         yield skipped_note(domain)
+    if domain.lists:
+        yield f"{split.name}: the labels come from {_listed(domain.lists)}."
     unmatched = [domain.labels[row] for row in np.flatnonzero(split.labels == UNLABELLED)]
     if len(unmatched) == len(split.labels):
         yield (
@@ -130,7 +135,7 @@ def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
         return
     if loose := unmatched.count(None):
         fate = "left out" if split.authorized else "not scored"
-        yield f"{split.name}: {loose:,} image(s) outside any class folder are {fate}."
+        yield f"{split.name}: {loose:,} image(s) with no class are {fate}."
     if foreign := sorted({name for name in unmatched if name is not None}):
         yield f"{split.name}: classes that no authorized domain has are not scored: {_listed(foreign)}."
     present = set(split.labels[split.training].tolist() if split.authorized else split.labels.tolist())

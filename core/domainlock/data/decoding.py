@@ -1,22 +1,30 @@
 """The one way from a file to the pixels that a model sees, for training and for checking alike."""
 
 import io
-import struct
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from domainlock.data.limits import MAX_PIXELS
 from domainlock.errors import UnreadableImageError
 
 Pixels = NDArray[np.uint8]
 
 # Pillow would open some forty more, and hands EPS to an outside program.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
-MAX_PIXELS = 160_000_000
-_TOO_LARGE = f"The image has more than {MAX_PIXELS // 1_000_000} megapixels."
+ENDINGS = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif",
+    ".ppm", ".pgm", ".pbm",
+)  # fmt: skip
+HEAD_BYTES = 32  # Enough to tell the format.
+_LARGE_PIXELS = 30_000_000
+_one_large_image = threading.Lock()
 # By EXIF orientation. ImageOps.exif_transpose also rewrites the other tags, and fails on odd ones.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -33,36 +41,78 @@ register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def decode(content: bytes) -> Image.Image:
-    """The first frame of an image file, fully read."""
-    if not content:
+def require_image(head: bytes) -> None:
+    if not head:
         raise UnreadableImageError("The file is empty.")
-    try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
+    Image.init()
+    recognisers = (Image.OPEN[name][1] for name in FORMATS if name in Image.OPEN)
+    if not any(recognises and recognises(head[:HEAD_BYTES]) for recognises in recognisers):
+        raise UnreadableImageError("The file is not an image in a supported format.")
+
+
+def pixels_of(content: bytes, size: int) -> Pixels:
+    """What a model sees of a file. Very large images take turns, whatever the number of threads."""
+    with _opened(content) as image, _one_large_image if image.width * image.height > _LARGE_PIXELS else nullcontext():
         image.load()
-        image.getexif()
-    except Image.DecompressionBombError:
-        raise UnreadableImageError(_TOO_LARGE) from None
-    except UnidentifiedImageError:
-        raise UnreadableImageError("The file is not an image in a supported format.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        raise UnreadableImageError(f"The image is damaged or cut short ({error}).") from None
-    return image
+        return preprocess(image, size)
+
+
+def side_of(content: bytes) -> int:
+    """The longer side, in pixels, without decoding."""
+    with _opened(content) as image:
+        return max(image.size)
 
 
 def preprocess(image: Image.Image, size: int) -> Pixels:
-    """Upright, in RGB, on white where it was transparent, and resized to (size, size, 3)."""
-    if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+    """Upright, in sRGB, on white where it was transparent, and resized to (size, size, 3)."""
+    profile = image.info.get("icc_profile")
+    if (orientation := _orientation(image)) in _TURNS:
         image = image.transpose(_TURNS[orientation])
     if image.mode.startswith(("I", "F")):
         image = _to_eight_bits(image)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        ink, image = image if image.mode == "RGBA" else image.convert("RGBA"), Image.new("RGB", image.size, "white")
+        image.paste(ink, mask=ink)
+    if profile:
+        image = _to_srgb(image, profile)
     if image.mode != "RGB":
         image = image.convert("RGB")
     return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, reducing_gap=3.0))
+
+
+@contextmanager
+def _opened(content: bytes) -> Iterator[Image.Image]:
+    """At the first frame. Whatever goes wrong while it is open makes the file unreadable."""
+    try:
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
+    except Image.DecompressionBombError:
+        raise UnreadableImageError(f"The image has more than {MAX_PIXELS // 1_000_000} megapixels.") from None
+    except UnidentifiedImageError:
+        require_image(content)
+        raise UnreadableImageError("The image is damaged or cut short (its header cannot be read).") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Each of Pillow's decoders fails in its own way.
+        raise UnreadableImageError(f"The image is damaged or cut short ({error}).") from None
+
+
+def _orientation(image: Image.Image) -> int | None:
+    """Viewers show an image whose EXIF is broken, and so do we."""
+    with suppress(Exception):
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return None
+
+
+def _to_srgb(image: Image.Image, embedded: bytes) -> Image.Image:
+    """Phones save Display P3, and print shops CMYK: the same picture in other numbers. A broken profile is ignored."""
+    with suppress(OSError, TypeError, ImageCms.PyCMSError):
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
+        if image.mode in ("RGB", "CMYK") and "srgb" not in ImageCms.getProfileDescription(profile).lower():
+            return ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    return image
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:

@@ -1,8 +1,17 @@
-"""What a user may write for a domain, and what it is called on screen."""
+"""What a user may write for a domain, and what it is called on screen.
+
+A location is a built-in or public name, an absolute path, or a path that goes on inside an archive or a list.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from domainlock.data.archives import is_archive, without_ending
+from domainlock.data.entry import Parts
+from domainlock.data.lists import is_list
+from domainlock.data.public.fetching import fetched
+from domainlock.data.public.sets import PUBLIC
+from domainlock.data.uploads import shown_path
 from domainlock.errors import DataError
 
 BUILT_IN = {
@@ -15,28 +24,56 @@ BUILT_IN = {
 }
 
 
+def is_name(domain: str, folder: Path = Path()) -> bool:
+    """Whether it stands for a built-in or public domain. A folder of the user's wins over a public name."""
+    return domain in BUILT_IN or (domain in PUBLIC and not (folder / domain).exists())
+
+
 def locate(domain: str | Path) -> str:
-    """A built-in name as it is; a folder or zip as an absolute path."""
-    if isinstance(domain, str) and domain in BUILT_IN:
+    if isinstance(domain, str) and is_name(domain):
         return domain
-    path = Path(domain).expanduser()
-    if not str(domain).strip() or not path.exists():
-        raise DataError(f"There is no domain '{domain}'. Give a folder, a zip, or one of: {', '.join(BUILT_IN)}.")
-    return str(path.resolve())
+    path = Path(domain).expanduser().resolve()
+    if not str(domain).strip() or _outermost_file(path) is None:
+        raise DataError(
+            f"There is no domain '{domain}'. Give a folder, an archive, a list file, a name that `domainlock fetch` "
+            f"lists, or one of: {', '.join(BUILT_IN)}."
+        )
+    return str(path)
+
+
+def container_of(location: str) -> tuple[Path, Parts]:
+    """The folder, archive or list on disk, and the way on inside it. A public domain is fetched if need be."""
+    if location in PUBLIC:
+        return fetched(location), ()
+    if (container := _outermost_file(path := Path(location))) is None:
+        raise DataError(f"{location} is no longer there.")
+    return container, path.relative_to(container).parts
 
 
 def display_names(locations: Sequence[str]) -> list[str]:
     """The shortest ending of each path that tells it from the others."""
+    paths = {location: shown_path(Path(location)) for location in locations}
 
     def ending(location: str, depth: int) -> str:
-        name = "/".join(Path(location).parts[-depth:])
-        return name.removesuffix(".zip") if depth == 1 else name
+        name = "/".join(paths[location].parts[-depth:])
+        return without_ending(name) if depth == 1 else name
 
     def shortest(location: str) -> str:
         others = [other for other in locations if other != location]
-        for depth in range(1, len(Path(location).parts)):
+        for depth in range(1, len(paths[location].parts)):
             if all(ending(location, depth) != ending(other, depth) for other in others):
                 return ending(location, depth)
         return location
 
     return [shortest(location) for location in locations]
+
+
+def shown_text(text: str, upload: Path) -> str:
+    """A message about an upload, with its own name for the file that holds it."""
+    name = shown_path(upload).name
+    return text.replace(str(upload), upload.name).replace(upload.name, name)
+
+
+def _outermost_file(path: Path) -> Path | None:
+    holders = [above for above in reversed(path.parents) if is_archive(above.name) or is_list(above.name)]
+    return next((above for above in holders if above.is_file()), path if path.exists() else None)

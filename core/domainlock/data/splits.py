@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 TEST_SHARE = 0.20
 CALIBRATION_SHARE = 0.15
+MOST_CALIBRATING = 4000  # Of one domain. More would cost time and memory, and change nothing.
 
 
 class Role(IntEnum):
@@ -33,12 +34,14 @@ def assign_roles(
             settled.setdefault(origin, Role.TEST)
     test_share = 0.0 if has_test_part else TEST_SHARE
     calibration_share = CALIBRATION_SHARE / (1 - TEST_SHARE) * (1 - test_share)
+    calibration_share = min(calibration_share, MOST_CALIBRATING / ((~is_test).sum() if has_test_part else len(origins)))
 
     random = np.random.default_rng(seed)
     # Rounding is carried from stratum to stratum, so that many small classes still add up to the shares.
     owed = np.full(2, 0.5)
-    for stratum in np.unique(strata):
-        members = random.permutation(np.unique(origins[strata == stratum])).tolist()
+    order = np.argsort(strata, kind="stable")
+    for stratum in np.split(origins[order], np.unique(strata[order], return_index=True)[1][1:]):
+        members = random.permutation(np.unique(stratum)).tolist()
         free = [origin for origin in members if origin not in settled]
         if not free:
             continue

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from domainlock.data.dataset import UNLABELLED, SplitDomain
-from domainlock.data.domain import Domain, Progress, class_names, load_domain
+from domainlock.data.domain import Domain, class_names, load_domain
+from domainlock.data.image_cache import Progress
 from domainlock.data.layout import class_key
 from domainlock.data.splits import Role, assign_roles
 from domainlock.errors import DataError
@@ -30,7 +31,7 @@ def load_target(
     order = np.argsort(domain.origins, kind="stable")
     return replace(
         domain,
-        images=domain.images[order],
+        images=domain.images.select(order),
         labels=[domain.labels[row] for row in order],
         files=[domain.files[row] for row in order],
         is_test=np.zeros(len(order), bool),

@@ -7,8 +7,8 @@ _TOLERATED_RISE = 0.05
 
 
 def p_values(scores: Tensor, calibration: Tensor) -> Tensor:
-    """(1 + the calibration scores at least as high) / (n + 1). `calibration` is sorted, lowest first."""
-    at_least = len(calibration) - torch.searchsorted(calibration, scores.contiguous())
+    """(1 + the calibration scores at least as high) / (n + 1)."""
+    at_least = (calibration >= scores[:, None]).sum(1)  # ONNX has no sorted search.
     return (1 + at_least).double() / (len(calibration) + 1)
 
 

@@ -49,4 +49,5 @@ class Gaussian:
     def offsets(self, rows: Tensor) -> Tensor:
         """From the nearest centre to each row, whitened. (n, d) -> (n, d)"""
         white = self.whiten(rows)
-        return white - self.centres[torch.cdist(white, self.centres).argmin(1)]
+        nearest = (self.centres.square().sum(1) - 2 * white @ self.centres.T).argmin(1)
+        return white - self.centres[nearest]

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from PIL import Image
 
-from domainlock.data.decoding import Pixels, decode, preprocess
+from domainlock.data.archives import zip_entries
+from domainlock.data.decoding import Pixels, pixels_of, preprocess
 from domainlock.data.files import file_entry, holds_files, list_files
-from domainlock.errors import DataError
+from domainlock.errors import DataError, UnreadableImageError
 
 Picture = bytes | Image.Image | np.ndarray
 Item = str | os.PathLike[str] | Picture | tuple[str, Picture]
@@ -22,7 +24,7 @@ class Input(NamedTuple):
 
 
 def gather(images: Item | Iterable[Item]) -> list[Input]:
-    """A path may be an image, a folder or a zip. A `(name, picture)` pair names a picture in memory."""
+    """A path may be an image, a folder or an archive. A `(name, picture)` pair names a picture or zip in memory."""
     is_stack = isinstance(images, np.ndarray) and images.ndim == 4
     is_single = isinstance(images, str | os.PathLike | Picture) or _is_named_picture(images)
     items = images if isinstance(images, Iterable) and (is_stack or not is_single) else [images]
@@ -39,7 +41,7 @@ def _expand(item: object, index: int) -> Iterator[Input]:
         return
     name, picture = item if isinstance(item, tuple) and _is_named_picture(item) else (f"image {index}", item)
     if isinstance(picture, bytes):
-        yield Input(name, lambda size: preprocess(decode(picture), size))
+        yield from _from_bytes(name, picture)
         return
     if isinstance(picture, np.ndarray):
         if picture.dtype != np.uint8 or not picture.size or picture.shape[2:] not in ((), (3,), (4,)):
@@ -53,6 +55,20 @@ def _expand(item: object, index: int) -> Iterator[Input]:
     image = picture
     image.load()  # Pillow reads lazily, which is not safe from several threads.
     yield Input(name, lambda size: preprocess(image, size))
+
+
+def _from_bytes(name: str, content: bytes) -> list[Input]:
+    if not content.startswith(b"PK") or not name.lower().endswith(".zip"):
+        return [Input(name, partial(pixels_of, content))]
+    try:
+        inside = [Input(f"{name}/{entry.name}", entry.pixels) for entry in zip_entries(content, name)]
+    except DataError as error:
+        return [Input(name, partial(_unreadable, str(error)))]
+    return inside or [Input(name, partial(_unreadable, "The zip holds no files."))]
+
+
+def _unreadable(reason: str, size: int) -> NoReturn:
+    raise UnreadableImageError(reason)
 
 
 def _from_path(path: Path) -> Iterator[Input]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from domainlock.data.decoding import Pixels
-from domainlock.data.files import read_in_parallel
+from domainlock.data.entry import read_in_parallel
 from domainlock.deciding.conformal import p_values, supported_rate
 from domainlock.deciding.decision import Decision
 from domainlock.deciding.guard import Guard
@@ -49,6 +49,7 @@ class Assessment(NamedTuple):
     p_values: Tensor
     refused: Tensor
     strongest_signs: Tensor
+    scores: Tensor  # The guard's.
 
 
 class Checked(NamedTuple):
@@ -63,6 +64,7 @@ class LockedModel:
     def __init__(self, info: ModelInfo, network: Network, guard: AnyGuard, calibration: Tensor, device: Device):
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
+        self.card: str | None = None  # An exported file has one.
 
     @classmethod
     def calibrated(cls, info: ModelInfo, network: Network, guard: Guard, held_out: Tensor, device: Device) -> Self:
@@ -82,6 +84,15 @@ class LockedModel:
             f"{len(self.calibration)} calibration image(s) are too few for a refusal rate of "
             f"{100 * self.info.wanted_refusal_rate:.3g}%. The guard uses {100 * self.refusal_rate:.3g}%, the "
             "lowest rate that they support. Add authorized images to lower it."
+        )
+
+    @property
+    def preprocessing(self) -> str:
+        side = self.info.architecture.image_size
+        return (
+            "Take the first frame, turn it upright by its EXIF orientation, put it on white where it is transparent, "
+            f"and convert it to 8-bit sRGB. Resize the whole image to {side}×{side} with Pillow's bilinear filter and "
+            "reducing_gap=3. The network normalises the pixels itself."
         )
 
     def class_name(self, answer: int) -> str:
@@ -107,7 +118,7 @@ class LockedModel:
             results = list(read_in_parallel([partial(item.pixels, size) for item in part]))
             pixels = [result for result in results if not isinstance(result, UnreadableImageError)]
             descriptions = self.describe(pixels)
-            findings = zip(*(values.tolist() for values in self.assess(descriptions)), strict=True)
+            findings = zip(*(values.tolist() for values in self.assess(descriptions)[:4]), strict=True)
             decisions = [
                 Decision(item.name, "unreadable", None, None, str(result))
                 if isinstance(result, UnreadableImageError)
@@ -119,11 +130,12 @@ class LockedModel:
     def assess(self, descriptions: Tensor) -> Assessment:
         scores, strongest = self.guard.score(descriptions.cpu(), self.network.refusals(descriptions).cpu())
         p = p_values(scores, self.calibration)
-        return Assessment(self.network.answers(descriptions).cpu(), p, p <= self.refusal_rate, strongest)
+        return Assessment(self.network.answers(descriptions).cpu(), p, p <= self.refusal_rate, strongest, scores)
 
     def save(self, path: Path) -> None:
         tensors = prefixed("network", self.network.state_dict()) | prefixed("guard", self.guard.tensors())
-        write_tensors(path, tensors | {"calibration": self.calibration}, model=self.info.model_dump())
+        header = {"model": self.info.model_dump(), "preprocessing": self.preprocessing, "card": self.card}
+        write_tensors(path, tensors | {"calibration": self.calibration}, checksum=True, **header)
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
@@ -136,7 +148,9 @@ class LockedModel:
             guard, calibration = kind.from_tensors(under("guard", tensors)), tensors["calibration"]
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
-        return cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
+        model = cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
+        model.card = header.get("card")
+        return model
 
     def describe(self, pixels: list[Pixels]) -> Tensor:
         if not pixels:

@@ -28,7 +28,7 @@ def negative_training(
 ) -> Descent:
     """L_s: cross-entropy over all classes, on source features and on negatives labelled by K-means."""
     made = Negatives.make(
-        source.inputs,
+        source.inputs[:],
         source.labels,
         settings.negatives,
         settings.splice_percent,

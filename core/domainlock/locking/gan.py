@@ -10,7 +10,9 @@ from torch.nn.functional import avg_pool2d, cross_entropy, interpolate
 from domainlock.locking.losses import squared_mmd
 from domainlock.training.device import Device
 from domainlock.training.inference import in_batches
+from domainlock.training.streaming import Inputs, Streamed, as_stack
 
+_MOST_IMAGES = 20_000
 _SIDE, _LATENT, _BATCH, _FEATURES = 32, 256, 64, 128
 _CLASS_WEIGHT = 0.5
 
@@ -50,9 +52,11 @@ class Discriminator(nn.Module):
 
 
 class Gan:
-    def __init__(self, images: Tensor, labels: Tensor, device: Device) -> None:
+    def __init__(self, images: Inputs, labels: Tensor, device: Device) -> None:
         # Its optimisers do not scale the loss, which float16 would need.
         self._device = Device(device.where, torch.float32) if device.dtype == torch.float16 else device
+        rows = slice(None, None, math.ceil(len(images) / _MOST_IMAGES))
+        images, labels = Streamed(as_stack(images).select(rows)), labels[rows]
         self._images = in_batches(lambda part: _resized(part, _SIDE) / 127.5 - 1, images, self._device)
         self._labels, self._side = labels.to(device.where), images.shape[1]
         self.steps_per_epoch = math.ceil(len(images) / _BATCH)

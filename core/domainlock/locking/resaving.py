@@ -1,6 +1,7 @@
 """Images as they come back after someone has saved them again. A lock must not mind."""
 
 import io
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -8,11 +9,29 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from domainlock.data.decoding import decode, preprocess
+from domainlock.data.decoding import Pixels, preprocess
+from domainlock.data.stack import Stack
 from domainlock.training.inference import Progress
+from domainlock.training.streaming import Inputs, as_stack, held
 
 _FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC)
 _LOWEST_QUALITY, _HIGHEST_QUALITY = 70, 95
+
+
+def resave_all(images: Inputs, progress: Progress, file_side: int | None = None) -> Inputs:
+    """However many there are."""
+
+    def parts() -> Iterator[Pixels]:
+        before = 0
+
+        def report(done: int, _: int) -> None:
+            progress(before + done, len(images))
+
+        for part in as_stack(images).chunks():
+            yield resave(torch.from_numpy(part), report, file_side).numpy()
+            before += len(part)
+
+    return held(Stack.spooled(parts()))
 
 
 def resave(images: Tensor, progress: Progress = lambda *_: None, file_side: int | None = None) -> Tensor:
@@ -29,7 +48,7 @@ def resave(images: Tensor, progress: Progress = lambda *_: None, file_side: int 
         if way <= 2:
             file = io.BytesIO()
             image.save(file, "JPEG", quality=quality)
-            image = decode(file.getvalue())
+            image = Image.open(file)
         resaved.append(preprocess(image, side))
         progress(len(resaved), len(images))
     return torch.from_numpy(np.stack(resaved))

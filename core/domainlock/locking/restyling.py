@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, avg_pool2d, conv2d, grid_sample, interpolate, max_pool2d, pad
 
 from domainlock.training.inference import Progress
+from domainlock.training.streaming import Inputs
 
 Style = Callable[[Tensor, Tensor], Tensor]
 
@@ -20,7 +21,7 @@ _MOST_STYLES = 3
 _LEAST_CHANGE = 0.03  # Root mean square. A grey image that is turned grey is no negative.
 
 
-def restyle(images: Tensor, count: int, progress: Progress = lambda *_: None) -> tuple[Tensor, Tensor]:
+def restyle(images: Inputs, count: int, progress: Progress = lambda *_: None) -> tuple[Tensor, Tensor]:
     """Up to `count` restyled images, and the row that each was made from. (n, s, s, 3) -> (m, s, s, 3), (m,)"""
     rows = torch.randperm(max(count, len(images)))[:count] % len(images)
     made, parents = [], []

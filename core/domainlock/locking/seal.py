@@ -65,22 +65,23 @@ class Seal(Method):
         return int(self.warm_up * steps)
 
     def make_images(self, workshop: Workshop) -> dict[str, Pool]:
-        from domainlock.locking.resaving import resave
+        from domainlock.locking.resaving import resave, resave_all
         from domainlock.locking.restyling import contentless, restyle
         from domainlock.training.batches import Pool
 
         def resaved(pool: Pool, file_side: int | None = None) -> Pool:
-            rows = slice(_RESAVED_IF_FROZEN if workshop.frozen else None)
-            return Pool(resave(pool.inputs[rows], workshop.progress, file_side), pool.labels[rows])
+            images = pool.inputs[:_RESAVED_IF_FROZEN] if workshop.frozen else pool.inputs
+            return Pool(resave_all(images, workshop.progress, file_side), pool.labels[: len(images)])
 
         made = {"re-saved": resaved(Pool(workshop.images, workshop.labels), workshop.file_side)}
         if self.restyled:
             count = min(workshop.most_images, _RESTYLINGS_PER_IMAGE * len(workshop.images))
-            made["restyled"] = restyled = Pool(*restyle(workshop.images, count, workshop.progress))
+            images, parents = restyle(workshop.images, count, workshop.progress)
+            made["restyled"] = Pool(images, parents)
             if workshop.frozen:
-                made["re-saved restyled"] = resaved(restyled)
+                made["re-saved restyled"] = resaved(made["restyled"])
             else:  # Or the marks of re-saving would come to mean "authorized".
-                restyled.inputs[::2] = resave(restyled.inputs[::2], workshop.progress)
+                images[::2] = resave(images[::2], workshop.progress)
         empty = contentless(workshop.images.shape[1])
         return made | {"contentless": Pool(empty, workshop.labels.new_zeros(len(empty)))}
 

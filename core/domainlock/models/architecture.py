@@ -1,6 +1,8 @@
 """What a network is made of. Enough to build it again from a model file."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+Weights = bool | str  # Random, published, or the path of the user's own.
 
 SMALL_CNN, COMPACT_CNN = "small-cnn", "compact-cnn"
 OWN_BACKBONES = (SMALL_CNN, COMPACT_CNN)  # They have no pretrained weights.
@@ -20,8 +22,8 @@ class Architecture(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     backbone: str  # One of OWN_BACKBONES, or a timm name.
-    image_size: int
+    image_size: int = Field(ge=16, le=1024)
     frozen: bool  # The head alone differs between a run's networks.
-    classes: int
+    classes: int = Field(ge=1, le=500_000)
     negative_classes: int = 0  # Only an inheritable model has any.
     refuses: bool = False  # The head has a refusal score beside its classes.

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from domainlock.errors import ModelError
 from domainlock.models import small_cnn
-from domainlock.models.architecture import COMPACT_CNN, OWN_BACKBONES
+from domainlock.models.architecture import COMPACT_CNN, OWN_BACKBONES, Weights
 
 STYLE_DEPTHS = 4
 # Given how many style depths lie ahead, and activations with channels last. Returns others, or None to keep them.
@@ -22,7 +22,7 @@ class Backbone(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, image_size: int, pretrained: bool = False) -> None:
+    def __init__(self, name: str, image_size: int, weights: Weights = False) -> None:
         super().__init__()
         if name in OWN_BACKBONES:
             self.body, stages = small_cnn.small_cnn(image_size, name == COMPACT_CNN), small_cnn.STAGES
@@ -31,7 +31,7 @@ class Backbone(nn.Module):
         else:
             from domainlock.models import timm_models  # Slow to import, and the live demo does without.
 
-            model = timm_models.create(name, image_size, pretrained)
+            model = timm_models.create(name, image_size, weights)
             self.body, stages = model, {stage["module"]: stage["num_chs"] for stage in model.feature_info}
             mean, deviation = (model.pretrained_cfg.get(key, (0.5,) * 3) for key in ("mean", "std"))
             self.width = _output_width(model, name, image_size)

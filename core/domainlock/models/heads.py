@@ -76,5 +76,5 @@ def _refusal_layer(width: int) -> nn.Linear:
 
 
 def _reading(embedding: Tensor, output: nn.Linear, refusal: nn.Linear | None) -> Reading:
-    refusals = embedding.new_zeros(len(embedding)) if refusal is None else refusal(embedding)[:, 0]
+    refusals = torch.zeros_like(embedding[:, 0]) if refusal is None else refusal(embedding)[:, 0]
     return Reading(embedding.float(), output(embedding).float(), refusals.float())

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from domainlock.models.architecture import Architecture
+from domainlock.models.architecture import Architecture, Weights
 from domainlock.models.backbone import Backbone, Rewrite
 from domainlock.models.heads import LinearHead, LockHead, Reading, StyleHead
 from domainlock.models.inheritable import InheritableHead
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
+    def __init__(self, architecture: Architecture, weights: Weights = False) -> None:
         super().__init__()
         self.architecture = architecture
-        self.backbone = Backbone(architecture.backbone, architecture.image_size, pretrained)
+        self.backbone = Backbone(architecture.backbone, architecture.image_size, weights)
         self.head: nn.Module
         if architecture.negative_classes:
             self.head = InheritableHead(self.backbone.width, architecture.classes, architecture.negative_classes)
@@ -53,7 +53,7 @@ class Network(nn.Module):
     def refusals(self, descriptions: Tensor) -> Tensor:
         """Above zero where the network itself refuses; zero throughout if it cannot. (n, d) -> (n,)"""
         if not isinstance(self.head, LockHead):
-            return descriptions.new_zeros(len(descriptions))
+            return torch.zeros_like(descriptions[:, 0])
         return self.head.read(self._head_inputs(descriptions)).refusals
 
     @torch.no_grad()

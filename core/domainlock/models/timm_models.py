@@ -14,21 +14,24 @@ from huggingface_hub import (
 from torch import nn
 
 from domainlock.errors import ModelError
-from domainlock.models.architecture import BACKBONES
+from domainlock.models.architecture import BACKBONES, Weights
+from domainlock.models.own_weights import load_own
 
 _WEIGHTS_FILE = "model.safetensors"
 
 
-def create(name: str, image_size: int, pretrained: bool) -> Any:
+def create(name: str, image_size: int, weights: Weights) -> Any:
     """The named model without its classifier: (n, 3, size, size) -> (n, width)."""
     card = _card(name)
     options: dict[str, Any] = {"img_size": image_size} if card and card.fixed_input_size else {}
-    if pretrained:
+    if pretrained := weights is True:
         options["pretrained_cfg_overlay"] = {"file": _weights(name, card), "custom_load": False}
     try:
         model: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
     except (AssertionError, TypeError, ValueError) as error:
         raise ModelError(f"{name} cannot be built for images of {image_size} px: {error}") from None
+    if isinstance(weights, str):
+        load_own(model, name, weights)
     if name.startswith("vgg"):
         # Its dense layers hold 120 million weights, and are made for a 7×7 map.
         model.pre_logits = nn.Identity()

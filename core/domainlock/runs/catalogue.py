@@ -5,9 +5,11 @@ import secrets
 import time
 from pathlib import Path
 
+from domainlock.data.public.fetching import fetched
+from domainlock.data.public.sets import PUBLIC
 from domainlock.errors import DomainLockError, RunError
 from domainlock.runs.config import RunConfig
-from domainlock.runs.kinds import KINDS, VendorRun, open_run
+from domainlock.runs.kinds import KINDS, ImportedRun, VendorRun, open_run
 from domainlock.runs.open_set.config import AdaptConfig
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
@@ -19,6 +21,8 @@ _POINTER = ".link"
 
 def create_run(config: RunConfig, out: Path | None = None) -> Run:
     config = config.located()
+    for name in filter(PUBLIC.__contains__, config.locations):
+        fetched(name)  # Here, so that a missing network is told of at once.
     if isinstance(config, AdaptConfig):
         config = config.model_copy(update={"vendor": str(_find_vendor(config.vendor))})
     run_id = f"{time.strftime('%Y%m%d-%H%M')}-{config.method.name}-{secrets.token_hex(3)}"
@@ -73,6 +77,8 @@ def _find_vendor(reference: str) -> Path:
     if (file := Path(reference).expanduser()).is_file():
         return file.resolve()
     run = find_run(reference)
+    if isinstance(run, ImportedRun):
+        return run.model_file
     if not isinstance(run, VendorRun):
         raise RunError(f"Run {run.id} is not a vendor's. Adapting needs one made by `domainlock inherit`.")
     return run.path

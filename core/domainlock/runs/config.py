@@ -1,5 +1,6 @@
 """What every kind of run is told: one object that the form, the command, Python and a TOML file all build."""
 
+import hashlib
 import os
 import tomllib
 from abc import abstractmethod
@@ -9,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from domainlock.data.naming import BUILT_IN, display_names, locate
+from domainlock.data.naming import BUILT_IN, display_names, is_name, locate
 from domainlock.errors import ConfigError
 from domainlock.models.architecture import OWN_BACKBONES
 from domainlock.training.method import Named
@@ -28,11 +29,22 @@ def _class_names(value: Any) -> Any:
     return [str(name).strip() for name in (value.split(",") if isinstance(value, str) else _one_or_many(value))]
 
 
+def _renamings(value: Any) -> Any:
+    """`old=new`, several of them with commas between, or a list of such."""
+    if isinstance(value, Mapping):
+        return {str(old): str(new) for old, new in value.items()}
+    pairs = [str(pair).partition("=") for pair in (value.split(",") if isinstance(value, str) else _one_or_many(value))]
+    if not all(old.strip() and new.strip() for old, _, new in pairs):
+        raise ConfigError(f"rename takes OLD=NEW, not {value!r}.")
+    return {old.strip(): new.strip() for old, _, new in pairs}
+
+
 Location = Annotated[str, BeforeValidator(_as_location)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_one_or_many)]
 ClassNames = Annotated[tuple[str, ...], BeforeValidator(_class_names)]
+Renamings = Annotated[dict[str, str], BeforeValidator(_renamings)]
 
-_DOMAIN_KEYS = ("source", "unauthorized", "evaluate_on", "target")
+_DOMAIN_KEYS = ("source", "unauthorized", "evaluate_on", "target", "weights")
 
 
 class RunConfig(BaseModel):
@@ -100,6 +112,7 @@ class SourceConfig(RunConfig):
 
     source: Locations = ()
     backbone: str | None = None
+    weights: Location | None = None  # The user's own for the backbone, as safetensors.
     pretrained: bool | None = Field(
         None, title="Pretrained", description="Start from the backbone's published weights."
     )
@@ -121,7 +134,24 @@ class SourceConfig(RunConfig):
             raise ConfigError(f"{self.backbone} has no pretrained weights, so it cannot be pretrained or frozen.")
         if self.frozen and self.pretrained is False:
             raise ConfigError("A frozen backbone must be pretrained.")
+        if self.weights is not None and (self.backbone in (None, *OWN_BACKBONES) or self.pretrained is False):
+            raise ConfigError("Your own weights need a backbone that names their timm architecture, and pretrained on.")
         return self
+
+    @property
+    def weights_stamp(self) -> str:
+        """Changes when the user's own weights do."""
+        if self.weights is None:
+            return ""
+        with Path(self.weights).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _located_weights(self) -> str | None:
+        if self.weights is None:
+            return None
+        if not (path := Path(self.weights).expanduser().resolve()).is_file():
+            raise ConfigError(f"There is no file of weights {self.weights}.")
+        return str(path)
 
 
 def locate_all(domains: tuple[str, ...]) -> tuple[str, ...]:
@@ -140,7 +170,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     def beside_file(domain: Any) -> Any:
         if isinstance(domain, list):
             return [beside_file(item) for item in domain]
-        is_path = isinstance(domain, str) and domain and domain not in BUILT_IN
+        is_path = isinstance(domain, str) and domain and not is_name(domain, path.parent)
         return path.parent / Path(domain).expanduser() if is_path else domain
 
     return settings | {key: beside_file(settings[key]) for key in settings.keys() & _DOMAIN_KEYS}

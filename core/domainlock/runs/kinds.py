@@ -5,6 +5,7 @@ from typing import Generic
 
 from domainlock.analysis.result import Result
 from domainlock.errors import RunError
+from domainlock.runs.imported import ImportConfig, ImportedModel
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.open_set.config import AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult, OpenSetSetup
@@ -26,7 +27,7 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
         if setup is None or setup.shared_steps == setup.plan.steps:
             return None
         if setup.plan.frozen:
-            return f"the head's two layers; {setup.plan.backbone} keeps its published weights"
+            return f"the head's two layers; {setup.plan.backbone} keeps its weights"
         return f"every layer of {setup.plan.backbone}, and its head"
 
     @property
@@ -51,7 +52,17 @@ class ClientRun(OpenSetRun[AdaptConfig]):
         return self.path / "answers.csv"
 
 
-KINDS: dict[str, type[Run]] = {kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun)}
+class ImportedRun(Run[ImportConfig, Setup, Point, ImportedModel]):
+    """A model file that was made elsewhere. It has no set-up, points or images."""
+
+    config_type, setup_type, point_type, result_type = ImportConfig, Setup, Point, ImportedModel
+
+    @property
+    def standing(self) -> str:
+        return "imported"
+
+
+KINDS: dict[str, type[Run]] = {kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun, ImportedRun)}
 
 
 def open_run(path: Path) -> Run:

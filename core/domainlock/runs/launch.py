@@ -24,11 +24,11 @@ def start(config: RunConfig, out: Path | None = None) -> Run:
     return run
 
 
-def start_from(kind: str, given: Mapping[str, Any], file: Path | None, out: Path | None) -> Run:
+def config_from(kind: str, given: Mapping[str, Any], file: Path | None) -> Any:
     """From a TOML file's settings, and those given, which win unless they are None."""
     settings = {} if file is None else read_settings(file)
     settings |= {key: value for key, value in given.items() if value is not None}
-    return start(KINDS[kind].config_type.from_settings(settings), out)
+    return KINDS[kind].config_type.from_settings(settings)
 
 
 def resume(run: Run) -> None:
@@ -58,6 +58,16 @@ def wait(run: Run, watch: Callable[[Status], None] = lambda _: None) -> Status:
             time.sleep(0.1)
         raise
     return status
+
+
+def follow(run: Run, show: bool = True) -> Status:
+    """Wait for the run to end, with a progress bar on standard error."""
+    if not show:
+        return wait(run)
+    from domainlock.progress import progress_bar  # The app has no use for rich.
+
+    with progress_bar() as bar:
+        return wait(run, lambda status: bar(status.activity, status.done, status.total, status.detail()))
 
 
 def spawn(module: str, run: Run) -> None:

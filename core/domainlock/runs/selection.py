@@ -1,14 +1,18 @@
 """Rows picked from one or more domains."""
 
 import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from domainlock.data.dataset import Rows, SplitDomain
+from domainlock.data.stack import Stack
 
 Selection = list[tuple[SplitDomain, Rows]]
+
+_ROWS_AT_ONCE = 2048
 
 
 def training_rows(domains: list[SplitDomain]) -> Selection:
@@ -21,14 +25,23 @@ def thinned(selection: Selection, most: int) -> Selection:
     return [(split, rows[: math.ceil(share * len(rows))]) for split, rows in selection]
 
 
+def in_parts(selection: Selection) -> Iterator[Selection]:
+    """Each small enough for its descriptions to be held in memory."""
+    for split, rows in selection:
+        yield from ([(split, rows[start : start + _ROWS_AT_ONCE])] for start in range(0, len(rows), _ROWS_AT_ONCE))
+
+
 def labels_of(selection: Selection) -> Tensor:
     return torch.from_numpy(np.concatenate([split.labels[rows] for split, rows in selection]))
 
 
-def images_of(selection: Selection) -> Tensor:
-    return picked({split.name: torch.from_numpy(split.images) for split, _ in selection}, selection)
+def images_of(selection: Selection) -> Stack:
+    return stacked({split.name: split.images for split, _ in selection}, selection)
 
 
-def picked(by_domain: dict[str, Tensor], selection: Selection) -> Tensor:
-    parts = [by_domain[split.name][rows] for split, rows in selection]
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
+def stacked(by_domain: Mapping[str, Stack], selection: Selection) -> Stack:
+    return Stack.joined([by_domain[split.name].select(rows) for split, rows in selection])
+
+
+def picked(by_domain: Mapping[str, Stack], selection: Selection, device: torch.device) -> Tensor:
+    return torch.from_numpy(stacked(by_domain, selection)[:]).to(device)

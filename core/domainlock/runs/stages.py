@@ -26,7 +26,8 @@ _WORK_PER_CHECKPOINT = 50  # Train at least this many times as long as the last 
 def require_same_data(run: Run, fingerprint: str) -> None:
     if run.checkpoint_files and (earlier := run.setup) and earlier.fingerprint != fingerprint:
         raise RunError(
-            "The images have changed since the run began, or the vendor's model has. Put them back, or start a new run."
+            "The images have changed since the run began, or the weights that it started from have. "
+            "Put them back, or start a new run."
         )
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from domainlock.data.files import CORES
+from domainlock.data.entry import CORES
 from domainlock.errors import DomainLockError
 from domainlock.runs.kinds import ClientRun, open_run
 from domainlock.runs.launch import wait

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from domainlock.training.augment import AMOUNTS, Augmentation
 from domainlock.training.device import Device
+from domainlock.training.streaming import Inputs
 
 
 class Batch(NamedTuple):
@@ -28,7 +29,7 @@ class Batch(NamedTuple):
 class Pool:
     """Images (n, size, size, 3) or cached descriptions (n, d), with a label each, on the device."""
 
-    inputs: Tensor
+    inputs: Inputs
     labels: Tensor
 
 

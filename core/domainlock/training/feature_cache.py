@@ -1,18 +1,22 @@
 """What a frozen backbone makes of a domain's images, computed once for every run that needs it."""
 
 import hashlib
+import math
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from domainlock.data.stack import Stack
 from domainlock.models.network import Network
-from domainlock.models.tensor_file import read_tensors, write_tensors
-from domainlock.storage import cache_folder
+from domainlock.storage import atomic_file, cache_folder, trim_caches
 from domainlock.training.augment import AMOUNTS, vary
 from domainlock.training.device import Device
 from domainlock.training.inference import Progress, describe
+from domainlock.training.streaming import Streamed
 
 _CACHE_VERSION = 1  # Raise it when a description or an augmentation changes.
 _IMAGES_AT_ONCE = 128
@@ -29,27 +33,33 @@ class FeatureCache:
     def __init__(self, network: Network, device: Device, on_disk: bool = True) -> None:
         self._network, self._device, self._on_disk = network, device, on_disk
 
-    def descriptions(self, images: Tensor, progress: Progress, copy: int = 0) -> Tensor:
+    def descriptions(self, images: Stack, progress: Progress, copy: int = 0) -> Stack:
         """Of the images as they are, or of their augmented copy of that number. -> (n, d)"""
         if not self._on_disk:
-            return self._compute(images, progress, copy)
-        digest = hashlib.sha256(images.numpy().data)
+            return Stack.spooled(self._compute(images, progress, copy))
+        digest = hashlib.sha256()
+        for part in images.chunks():
+            digest.update(part.data)
         digest.update(repr((_CACHE_VERSION, self._weights, images.shape, self._device, copy)).encode())
-        path = cache_folder() / "features" / f"{digest.hexdigest()[:32]}.safetensors"
-        if not path.exists():
-            write_tensors(path, {"descriptions": self._compute(images, progress, copy)})
-        return read_tensors(path)[0]["descriptions"].to(self._device.where)
+        path = cache_folder() / "features" / f"{digest.hexdigest()[:32]}.float32"
+        shape = (len(images), sum(self._network.backbone.widths))
+        if not path.exists() or path.stat().st_size != 4 * math.prod(shape):
+            trim_caches()
+            with atomic_file(path) as file:
+                file.writelines(part.tobytes() for part in self._compute(images, progress, copy))
+        path.touch()
+        with path.open("rb") as file:
+            return Stack.mapped(file, shape, np.float32)
 
-    def _compute(self, images: Tensor, progress: Progress, copy: int) -> Tensor:
-        random, parts = np.random.default_rng(copy), []
+    def _compute(self, images: Stack, progress: Progress, copy: int) -> Iterator[NDArray[np.float32]]:
+        random, rows = np.random.default_rng(copy), Streamed(images)
         for start in range(0, len(images), _IMAGES_AT_ONCE):
-            part = self._device.send(images[start : start + _IMAGES_AT_ONCE])
+            part = self._device.send(rows[start : start + _IMAGES_AT_ONCE])
             if copy:
                 amounts = torch.from_numpy(random.uniform(-1, 1, (AMOUNTS, len(part), 1, 1))).float()
                 part = paper_augmentation(images.shape[1])(part, self._device.send(amounts))
-            parts.append(describe(self._network, part, self._device))
+            yield describe(self._network, part, self._device).cpu().numpy()
             progress(start + len(part), len(images))
-        return torch.cat(parts)
 
     @cached_property
     def _weights(self) -> str:

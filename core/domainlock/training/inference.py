@@ -7,6 +7,7 @@ from torch import Tensor
 
 from domainlock.models.network import Network
 from domainlock.training.device import Device
+from domainlock.training.streaming import Inputs
 
 Progress = Callable[[int, int], None]
 
@@ -22,7 +23,7 @@ def as_input(rows: Tensor) -> Tensor:
 
 @torch.no_grad()
 def in_batches(
-    function: Callable[[Tensor], Tensor], rows: Tensor, device: Device, progress: Progress = lambda *_: None
+    function: Callable[[Tensor], Tensor], rows: Inputs, device: Device, progress: Progress = lambda *_: None
 ) -> Tensor:
     budget = _VALUES_PER_CPU_BATCH if device.where.type == "cpu" else _VALUES_PER_GPU_BATCH
     size = max(1, budget // rows.shape[1:].numel())
@@ -34,6 +35,6 @@ def in_batches(
     return torch.cat(outputs)
 
 
-def describe(network: Network, images: Tensor, device: Device, progress: Progress = lambda *_: None) -> Tensor:
+def describe(network: Network, images: Inputs, device: Device, progress: Progress = lambda *_: None) -> Tensor:
     """(n, size, size, 3) -> (n, d): see `Backbone.describe`."""
     return in_batches(network.eval().backbone.describe, images, device, progress)

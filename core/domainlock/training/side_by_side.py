@@ -12,6 +12,7 @@ from domainlock.training.inference import in_batches
 from domainlock.training.learner import Learner, Schedule
 from domainlock.training.method import Losses, Method
 from domainlock.training.step import Material, Step
+from domainlock.training.streaming import Inputs
 
 
 class Trainer:
@@ -47,7 +48,7 @@ class Trainer:
         self.done += 1
         return losses
 
-    def answers(self, learner: Learner, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def answers(self, learner: Learner, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The class and the refusal score of each input."""
 
         def outputs(part: Tensor) -> Tensor:

@@ -30,10 +30,9 @@ class Material:
     def resavings(self) -> tuple[Tensor, Tensor]:
         """Inputs before and after re-saving. A made pool "re-saved X" holds the first rows of the pool X."""
         pools = {"re-saved": self.authorized} | {f"re-saved {name}": pool for name, pool in self.made.items()}
-        after = {name: self.made[name].inputs for name in pools if name in self.made}
-        return torch.cat([pools[name].inputs[: len(rows)] for name, rows in after.items()]), torch.cat(
-            [*after.values()]
-        )
+        after = {name: self.made[name].inputs[:] for name in pools if name in self.made}
+        before = [pools[name].inputs[: len(rows)] for name, rows in after.items()]
+        return torch.cat(before), torch.cat([*after.values()])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from domainlock.training.device import Device
 from domainlock.training.inference import Progress
+from domainlock.training.streaming import Inputs
 
 _MOST_IMAGES, _FEWEST_IMAGES = 20_000, 256
 _MOST_PIXELS = 1200 * 224 * 224
@@ -13,7 +14,7 @@ _MOST_PIXELS = 1200 * 224 * 224
 
 @dataclass(frozen=True)
 class Workshop:
-    images: Tensor  # The authorized training images, (n, size, size, 3), on the host, in the order of their pool.
+    images: Inputs  # The authorized training images, (n, size, size, 3), on the host, in the order of their pool.
     labels: Tensor
     file_side: int  # The typical size of their files, in pixels.
     frozen: bool  # If so, each image made costs a pass through the backbone.

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
-from domainlock.runs.config import Locations, SourceConfig, locate_all
+from domainlock.runs.config import Locations, Renamings, SourceConfig, locate_all
 from domainlock.training.method import Method
 
 DEMO = {"source": ["mnist-5k"], "unauthorized": ["scanned-digits", "printed-digits", "photo-digits"]}
@@ -21,6 +21,7 @@ class LockConfig(SourceConfig):
     method: Method
     unauthorized: Locations = ()
     evaluate_on: Locations = ()
+    rename: Renamings = Field(default_factory=dict)  # Classes, in every domain.
     preset: Literal["default", "paper"] = "default"
     label_smoothing: float | None = Field(
         None, ge=0, lt=1, title="Label smoothing", description="Softens the true labels, for the baseline too."
@@ -28,7 +29,8 @@ class LockConfig(SourceConfig):
 
     def located(self) -> Self:
         roles = ("source", "unauthorized", "evaluate_on")
-        located = self.model_copy(update={role: locate_all(getattr(self, role)) for role in roles})
+        domains = {role: locate_all(getattr(self, role)) for role in roles}
+        located = self.model_copy(update=domains | {"weights": self._located_weights()})
         everything = located.locations
         if twice := [location for location in everything if everything.count(location) > 1]:
             raise ConfigError(f"{twice[0]} is given in two roles. A domain can have only one.")

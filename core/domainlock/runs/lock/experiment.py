@@ -10,17 +10,19 @@ import torch
 from torch import Tensor
 
 from domainlock.data.dataset import Dataset, SplitDomain
-from domainlock.data.domain import load_domain, typical_side
+from domainlock.data.domain import typical_side
+from domainlock.data.stack import Stack
 from domainlock.errors import DataError
-from domainlock.locking.resaving import resave
+from domainlock.locking.resaving import resave_all
 from domainlock.locking.supervised import Supervised
 from domainlock.models.architecture import Architecture
 from domainlock.models.heads import StyleHead
 from domainlock.models.network import Network
 from domainlock.runs.lock.config import LockConfig
+from domainlock.runs.lock.data_check import load_domains
 from domainlock.runs.plan import Plan
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import Selection, images_of, labels_of, picked, training_rows
+from domainlock.runs.selection import Selection, images_of, labels_of, picked, stacked, thinned, training_rows
 from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
@@ -29,7 +31,10 @@ from domainlock.training.inference import Progress, describe
 from domainlock.training.learner import Schedule
 from domainlock.training.side_by_side import Trainer
 from domainlock.training.step import Material
+from domainlock.training.streaming import Streamed, as_stack, held
 from domainlock.training.workshop import Workshop
+
+_STANDARDISING_IMAGES = 8000
 
 
 @dataclass(frozen=True)
@@ -39,15 +44,11 @@ class Experiment:
     device: Device
     dataset: Dataset
     network: Network
-    # By domain: what the trainable part takes. Images stay on the host until a split of them is needed.
-    _inputs: dict[str, Tensor]
+    _inputs: dict[str, Stack]  # By domain: what the trainable part takes.
 
     @classmethod
     def load(cls, config: LockConfig, plan: Plan, device: Device, reporter: Reporter) -> Self:
-        domains = [
-            load_domain(location, name, plan.image_size, reporter.begin(f"Reading {name}"))
-            for location, name in config.names.items()
-        ]
+        domains = load_domains(config, plan.image_size, reporter.begin)
         dataset = Dataset.build(domains[: len(config.source)], domains[len(config.source) :], config.seed)
         reporter.begin("Loading the pretrained weights" if plan.pretrained else "Building the network")
         torch.manual_seed(config.seed)
@@ -58,8 +59,8 @@ class Experiment:
             classes=len(dataset.classes),
             refuses=config.method.refuses,
         )
-        network = device.place(Network(architecture, plan.pretrained))
-        inputs = {domain.name: torch.from_numpy(domain.images) for domain in domains}
+        network = device.place(Network(architecture, config.weights or plan.pretrained))
+        inputs = {domain.name: domain.images for domain in domains}
         if plan.frozen:
             cache = FeatureCache(network, device)
             for name, images in inputs.items():
@@ -73,9 +74,11 @@ class Experiment:
         return [split for split in self.dataset.domains if split.name in names]
 
     def make_trainer(self, reporter: Reporter) -> Trainer:
-        plan, authorized = self.plan, self.pool(training_rows(self.dataset.sources))
+        plan, training = self.plan, training_rows(self.dataset.sources)
         if isinstance(self.network.head, StyleHead):
-            self.network.head.standardise_on(authorized.inputs)
+            sample = thinned(training, _STANDARDISING_IMAGES)
+            self.network.head.standardise_on(picked(self._inputs, sample, self.device.where))
+        authorized = self.pool(training)
         return Trainer(
             self.network.trainable(),
             self.config.method,
@@ -86,17 +89,20 @@ class Experiment:
         )
 
     def pool(self, selection: Selection) -> Pool:
-        inputs = picked(self._inputs, selection)
-        return Pool(inputs.to(self.device.where), labels_of(selection).to(self.device.where))
+        return Pool(
+            held(stacked(self._inputs, selection), self.device.where), labels_of(selection).to(self.device.where)
+        )
 
     def descriptions(self, network: Network, selection: Selection, progress: Progress) -> Tensor:
-        inputs = picked(self._inputs, selection)
-        return inputs if self.plan.frozen else describe(network, inputs, self.device, progress)
+        if self.plan.frozen:
+            return picked(self._inputs, selection, self.device.where)
+        return describe(network, Streamed(images_of(selection)), self.device, progress)
 
     def resaved_descriptions(self, selection: Selection, progress: Progress) -> Tensor:
         with self._seeded():
-            images = resave(images_of(selection), progress, self._file_side)
-        return FeatureCache(self.network, self.device, on_disk=self.plan.frozen).descriptions(images, progress)
+            images = as_stack(resave_all(Streamed(images_of(selection)), progress, self._file_side))
+        cache = FeatureCache(self.network, self.device, on_disk=self.plan.frozen)
+        return Streamed(cache.descriptions(images, progress), self.device.where)[:]
 
     @cached_property
     def _file_side(self) -> int:
@@ -130,14 +136,14 @@ class Experiment:
         if not self.config.method.makes_images():
             return {}
         selection, progress = training_rows(self.dataset.sources), reporter.begin("Making negatives")
-        images, labels = images_of(selection), labels_of(selection)
+        images, labels = Streamed(images_of(selection)), labels_of(selection)
         with self._seeded():
             workshop = Workshop(images, labels, self._file_side, self.plan.frozen, self.device, progress)
             made = self.config.method.make_images(workshop)
         cache, pools = FeatureCache(self.network, self.device), {}
         for name, pool in made.items():
-            inputs = pool.inputs.contiguous()
+            inputs = as_stack(pool.inputs)
             if self.plan.frozen:
                 inputs = cache.descriptions(inputs, reporter.begin(f"Computing features of the {name} images"))
-            pools[name] = Pool(inputs.to(self.device.where), pool.labels.to(self.device.where))
+            pools[name] = Pool(held(inputs, self.device.where), pool.labels.to(self.device.where))
         return pools

@@ -1,6 +1,7 @@
 """After training: fit and calibrate the guard, measure on held-out images, and save the run."""
 
 import torch
+from torch import Tensor
 
 from domainlock.analysis.measures import DomainScore, score_domain
 from domainlock.analysis.result import Result
@@ -15,7 +16,7 @@ from domainlock.runs.lock.experiment import Experiment
 from domainlock.runs.lock.guarding import guarded
 from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import labels_of, thinned, training_rows
+from domainlock.runs.selection import in_parts, labels_of, thinned, training_rows
 from domainlock.training.side_by_side import Trainer
 
 
@@ -47,25 +48,28 @@ def _test(
     experiment: Experiment, model: LockedModel, baseline: Network, split: SplitDomain, reporter: Reporter
 ) -> tuple[DomainScore, Atlas]:
     """The domain's score, and its part of the map."""
-    held_out = [(split, split.test)]
-    progress = reporter.begin(f"Testing on {split.name}")
-    descriptions = experiment.descriptions(model.network, held_out, progress)
-    assessment = model.assess(descriptions)
-    shared = baseline.backbone is model.network.backbone
-    unlocked = descriptions if shared else experiment.descriptions(baseline, held_out, progress)
+    progress, shared = reporter.begin(f"Testing on {split.name}"), baseline.backbone is model.network.backbone
     most = max(1, MOST_IMAGES // len(experiment.dataset.domains))
     mapped = [(split, split.test[:most])]
     parents = labels_of(mapped) if split.authorized else torch.full((len(split.test[:most]),), -1)
-    atlas = Atlas.of(mapped, parents, descriptions[:most], None if shared else unlocked[:most])
+    findings: list[tuple[Tensor, ...]] = []
+    for part in in_parts([(split, split.test)]):
+        descriptions = experiment.descriptions(model.network, part, progress)
+        unlocked = descriptions if shared else experiment.descriptions(baseline, part, progress)
+        if not findings:
+            atlas = Atlas.of(mapped, parents, descriptions[:most], None if shared else unlocked[:most])
+        assessment, refusals = model.assess(descriptions), model.network.refusals(descriptions).cpu()
+        findings.append((baseline.answers(unlocked).cpu(), assessment.answers, refusals > 0, assessment.refused))
+    baseline_answers, answers, refused_alone, refused = map(torch.cat, zip(*findings, strict=True))
     score = score_domain(
         split.name,
         authorized=split.authorized,
         seen=split.name in model.info.seen,
         classes=len(model.info.classes),
-        labels=labels_of(held_out),
-        baseline_answers=baseline.answers(unlocked).cpu(),
-        answers=assessment.answers,
-        refused_alone=model.network.refusals(descriptions).cpu() > 0 if model.info.architecture.refuses else None,
-        refused=assessment.refused,
+        labels=labels_of([(split, split.test)]),
+        baseline_answers=baseline_answers,
+        answers=answers,
+        refused_alone=refused_alone if model.info.architecture.refuses else None,
+        refused=refused,
     )
     return score, atlas

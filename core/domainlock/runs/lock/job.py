@@ -44,5 +44,5 @@ def _describe(experiment: Experiment, trainer: Trainer) -> Setup:
         ],
         notes=dataset.notes,
         shared_steps=trainer.shared_steps,
-        fingerprint=dataset.fingerprint(),
+        fingerprint=dataset.fingerprint() + experiment.config.weights_stamp,
     )

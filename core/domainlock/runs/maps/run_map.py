@@ -71,6 +71,7 @@ class View:
 
 class RunMap:
     def __init__(self, run: Run, examiner: Examiner) -> None:
+        assert examiner.baseline is not None
         self._run, self._model = run, examiner.model
         self._networks: dict[Stage, Network] = {"before": examiner.baseline, "after": examiner.model.network}
         self.atlas = Atlas.load(run.atlas_file)

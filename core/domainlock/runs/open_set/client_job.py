@@ -24,6 +24,7 @@ from domainlock.storage import write_atomically
 from domainlock.training.batches import Sampler
 from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache
+from domainlock.training.streaming import Streamed
 
 _POINTS = 15
 _LIVE_IMAGES = 500
@@ -44,11 +45,12 @@ def run_client(run: ClientRun, device: Device, reporter: Reporter) -> None:
     ).hexdigest()
     require_same_data(run, fingerprint)
 
-    cache, images = FeatureCache(network, device), torch.from_numpy(domain.images)
-    views = [
-        cache.descriptions(images, reporter.begin(f"Computing features of {name}"), copy)
+    cache = FeatureCache(network, device)
+    stacks = [
+        cache.descriptions(domain.images, reporter.begin(f"Computing features of {name}"), copy)
         for copy in range(1 + config.method.augmented_copies)
     ]
+    views = [Streamed(stack, device.where)[:] for stack in stacks]
     descriptions, labels = views[0], torch.from_numpy(target.labels)
     reporter.begin("Pseudo-labelling")
     head_before, before = snapshot(head), score(network, descriptions, labels)
@@ -81,7 +83,7 @@ def run_client(run: ClientRun, device: Device, reporter: Reporter) -> None:
 
     train_stage(run, reporter, "Adapting", descent, measure, _POINTS)
     reporter.begin("Saving")
-    Trained(network, device, classes, [target], {name: descriptions}, head_before).save(run, before, labels)
+    Trained(network, device, classes, [target], {name: stacks[0]}, head_before).save(run, before, labels)
     answers = network.answers(descriptions).cpu()
     _save_answers(run, vendor, target, answers, confidence)
     _atlas(Path(config.vendor), target, descriptions, answers.where(answers < len(classes), -1)).save(run.atlas_file)

@@ -47,7 +47,9 @@ class InheritConfig(SourceConfig):
             known = CLASS_SPLITS[self.split].apply(names, where)[0]
         if known is not None and len(set(known)) < 2:
             raise DataError("A vendor needs at least two known classes: a negative is made from two.")
-        return self.model_copy(update={"source": source, "known": known and tuple(known)})
+        return self.model_copy(
+            update={"source": source, "known": known and tuple(known), "weights": self._located_weights()}
+        )
 
     @property
     def locations(self) -> list[str]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from domainlock.analysis.open_set import OpenSetScore, confusion
 from domainlock.data.dataset import SplitDomain
+from domainlock.data.stack import Stack
 from domainlock.deciding.guard import MOST_FITTED, Guard
 from domainlock.deciding.model import LockedModel, ModelInfo
 from domainlock.models.network import Network
@@ -14,7 +15,7 @@ from domainlock.models.tensor_file import write_tensors
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import OpenSetRun
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult
-from domainlock.runs.selection import picked, thinned, training_rows
+from domainlock.runs.selection import Selection, in_parts, picked, thinned, training_rows
 from domainlock.training.device import Device
 from domainlock.training.inference import in_batches
 
@@ -36,14 +37,14 @@ class Trained:
     device: Device
     classes: list[str]
     domains: list[SplitDomain]
-    descriptions: dict[str, Tensor]  # Of every image, by domain.
+    descriptions: dict[str, Stack]  # Of every image, by domain.
     head_before: dict[str, Tensor]
 
     def save(self, run: OpenSetRun, before: OpenSetScore | None, labels: Tensor) -> None:
         """`labels` are those of the domains' test rows."""
         network, config = self.network.eval(), run.config
         fitted = thinned(training_rows(self.domains), MOST_FITTED)
-        descriptions = picked(self.descriptions, fitted)
+        descriptions = self._picked(fitted)
         unlabelled = torch.zeros(len(descriptions), dtype=torch.long)
         # Without the two deepest blocks, which would refuse an unknown class as if it were another domain.
         guard = Guard.fit(descriptions.cpu(), unlabelled, network.backbone.widths[:-2] or network.backbone.widths[:1])
@@ -58,7 +59,7 @@ class Trained:
             mixed_precision=config.mixed_precision,
         )
         held_out = [(split, split.calibration) for split in self.domains]
-        model = LockedModel.calibrated(info, network, guard, picked(self.descriptions, held_out), self.device)
+        model = LockedModel.calibrated(info, network, guard, self._picked(held_out), self.device)
         model.save(run.model_file)
         write_tensors(run.baseline_file, self.head_before)
         tests = [(split, split.test) for split in self.domains]
@@ -66,7 +67,7 @@ class Trained:
             run.gallery_file
         )
 
-        answers = network.answers(picked(self.descriptions, tests)).cpu().numpy()
+        answers = torch.cat([network.answers(self._picked(part)) for part in in_parts(tests)]).cpu().numpy()
         after = OpenSetScore.of(answers, labels.numpy(), len(self.classes))
         *earlier, last = run.points
         run.rewrite_points([*earlier, OpenSetPoint(step=last.step, score=after, losses=last.losses)])
@@ -79,6 +80,9 @@ class Trained:
             rate_warning=model.rate_warning,
         )
         run.write(result)
+
+    def _picked(self, selection: Selection) -> Tensor:
+        return picked(self.descriptions, selection, self.device.where)
 
 
 def snapshot(module: torch.nn.Module) -> dict[str, Tensor]:

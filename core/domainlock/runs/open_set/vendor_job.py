@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import class_names, load_domain
 from domainlock.data.layout import class_key
+from domainlock.data.stack import Stack
 from domainlock.errors import DataError
 from domainlock.inheriting.regrouping import class_prototypes
 from domainlock.inheriting.vendor import negative_training, pretraining
@@ -18,12 +19,13 @@ from domainlock.runs.open_set.finishing import Trained, live_score, snapshot
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetSetup
 from domainlock.runs.plan import Plan, make_plan
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import labels_of, picked, thinned, training_rows
+from domainlock.runs.selection import images_of, in_parts, labels_of, picked, thinned, training_rows
 from domainlock.runs.stages import Measure, require_same_data, train_stage
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache, paper_augmentation
 from domainlock.training.learner import Schedule
+from domainlock.training.streaming import held
 
 _POINTS = 10  # In each stage.
 _LIVE_IMAGES = 300
@@ -32,7 +34,7 @@ _LIVE_IMAGES = 300
 def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     config, plan = run.config, make_plan(run.config)
     dataset = _load(config, plan, reporter)
-    require_same_data(run, dataset.fingerprint())
+    require_same_data(run, dataset.fingerprint() + config.weights_stamp)
     run.write(_describe(config, plan, dataset, device))
     reporter.begin("Loading the pretrained weights" if plan.pretrained else "Building the network")
     torch.manual_seed(config.seed)
@@ -44,24 +46,24 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
         classes=classes,
         negative_classes=config.method.negative_classes_for(classes),
     )
-    network = device.place(Network(architecture, plan.pretrained))
+    network = device.place(Network(architecture, config.weights or plan.pretrained))
     head = network.inheritable_head
-    images = {split.name: torch.from_numpy(split.images) for split in dataset.sources}
+    images = {split.name: split.images for split in dataset.sources}
     training, tests = training_rows(dataset.sources), [(split, split.test) for split in dataset.sources]
     labels, watched = labels_of(training).to(device.where), thinned(tests, _LIVE_IMAGES)
     sampler = Sampler(
         device, config.seed, plan.batch_size, paper_augmentation(plan.image_size) if config.augment else None
     )
 
-    def measure(module: nn.Module, inputs: dict[str, Tensor], known_only: bool) -> Measure:
-        rows = picked(inputs, watched)
+    def measure(module: nn.Module, inputs: dict[str, Stack], known_only: bool) -> Measure:
+        rows = picked(inputs, watched, device.where)
         # G_n is untrained until there are negatives.
         answering = _KnownOnly(module, classes) if known_only else module
         return lambda step, losses, _: OpenSetPoint(
             step=step, score=live_score(answering, rows, labels_of(watched), classes, device), losses=losses
         )
 
-    def pretrain(module: nn.Module, source: Pool, inputs: dict[str, Tensor]) -> None:
+    def pretrain(module: nn.Module, source: Pool, inputs: dict[str, Stack]) -> None:
         schedule = Schedule(plan.steps, plan.learning_rate, plan.weight_decay)
         descent = pretraining(module, classes, source, sampler, schedule)
         train_stage(run, reporter, "Pre-training", descent, measure(module, inputs, True), _POINTS)
@@ -69,7 +71,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     if not plan.frozen:
         pretrain(
             nn.Sequential(network.backbone, head),
-            Pool(picked(images, training).to(device.where), labels),
+            Pool(held(images_of(training), device.where), labels),
             images,
         )
     cache = FeatureCache(network, device, on_disk=plan.frozen)
@@ -81,7 +83,8 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
         for copy in range(1 + config.method.augmented_copies)
     ]
     descriptions = views[0]
-    source = Pool(torch.cat([network.features(picked(view, training)) for view in views]), labels.repeat(len(views)))
+    parts = (picked(view, part, device.where) for view in views for part in in_parts(training))
+    source = Pool(torch.cat([network.features(part).clone() for part in parts]), labels.repeat(len(views)))
     if plan.frozen:
         pretrain(head, source, descriptions)
     before = snapshot(head)
@@ -102,11 +105,11 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
 
     reporter.begin("Saving")
     head.prototypes.copy_(class_prototypes(source.inputs[: len(labels)], labels, classes))
-    calibration = picked(descriptions, [(split, split.calibration) for split in dataset.sources])
+    calibration = picked(descriptions, [(split, split.calibration) for split in dataset.sources], device.where)
     head.calibrate(calibration, config.refusal_rate)
     Trained(network, device, dataset.classes, dataset.sources, descriptions, before).save(run, None, labels_of(tests))
     mapped = thinned(training, MOST_IMAGES // 2)
-    Atlas.of(mapped, labels_of(mapped), picked(descriptions, mapped)).save(run.atlas_file)
+    Atlas.of(mapped, labels_of(mapped), picked(descriptions, mapped, device.where)).save(run.atlas_file)
 
 
 class _KnownOnly(nn.Module):
@@ -146,5 +149,5 @@ def _describe(config: InheritConfig, plan: Plan, dataset: Dataset, device: Devic
         steps=plan.steps + steps,
         notes=dataset.notes,
         skipped=[(split.name, *skipped) for split in dataset.domains for skipped in split.domain.skipped],
-        fingerprint=dataset.fingerprint(),
+        fingerprint=dataset.fingerprint() + config.weights_stamp,
     )

@@ -44,4 +44,4 @@ def preview_inheritability(
     )
     (name,) = display_names([location])
     sample = load_target(location, name, size, vendor.info.classes, unknown, lambda *_: None, _SAMPLE)
-    return measure_inheritability(vendor.network.inheritable_head, vendor.describe(list(sample.images)))
+    return measure_inheritability(vendor.network.inheritable_head, vendor.describe(list(sample.images[:])))

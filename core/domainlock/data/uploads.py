@@ -1,0 +1,70 @@
+"""Files that came through a browser. Each lies in a folder named by its content; its own name is only ever text."""
+
+import hashlib
+import shutil
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path, PurePath, PurePosixPath
+
+from domainlock.data.archives import ENDINGS
+from domainlock.data.entry import parts_of
+from domainlock.data.image_cache import forget_images
+from domainlock.data.limits import require_few_files
+from domainlock.storage import atomic_file, uploads_folder, write_atomically
+
+_NAME_FILE = "name.txt"
+_WEIGHTS_FILE = "weights.safetensors"
+
+
+def keep_archive(name: str, content: bytes) -> Path:
+    ending = next((ending for ending in ENDINGS if name.lower().endswith(ending)), ".zip")
+    write_atomically(path := _folder(name, [content]) / f"images{ending}", content)
+    return path
+
+
+def keep_folder(files: Sequence[tuple[str, bytes]]) -> Path:
+    """From each file's path within the uploaded folder, and its content."""
+    require_few_files(len(files), "The upload")
+    tops = {parts[0] if len(parts := parts_of(name)) > 1 else "" for name, _ in files}
+    title = (len(tops) == 1 and tops.pop()) or "uploaded images"
+    path = _folder(title, [part for name, content in files for part in (name.encode(), content)]) / "images.zip"
+    with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in dict(files).items():
+            archive.writestr(zipfile.ZipInfo("/".join(parts_of(name)) or "unnamed"), content)
+    return path
+
+
+def keep_weights(name: str, content: bytes) -> Path:
+    if not (path := _folder(name, [content]) / _WEIGHTS_FILE).exists():
+        write_atomically(path, content)
+    return path
+
+
+def uploaded_archives() -> list[Path]:
+    """Oldest first."""
+    return sorted(uploads_folder().glob("*/images.*"), key=lambda path: path.stat().st_mtime)
+
+
+def delete_upload(archive: Path) -> None:
+    """With the decoded copies of its images."""
+    if archive.parent.parent == uploads_folder():
+        forget_images(archive)
+        shutil.rmtree(archive.parent, ignore_errors=True)
+
+
+def shown_path(path: Path) -> PurePath:
+    """For showing only: an upload's own name in place of the file that holds it."""
+    if not path.is_relative_to(uploads_folder()) or len(parts := path.relative_to(uploads_folder()).parts) < 2:
+        return path
+    name_file = uploads_folder() / parts[0] / _NAME_FILE
+    name = name_file.read_text("utf-8") if name_file.exists() else "deleted upload"
+    return PurePosixPath("/", parts[0][:6], name, *parts[2:])
+
+
+def _folder(name: str, contents: Sequence[bytes]) -> Path:
+    digest = hashlib.sha256(name.encode(errors="replace"))
+    for content in contents:
+        digest.update(content)
+    folder = uploads_folder() / digest.hexdigest()[:24]
+    write_atomically(folder / _NAME_FILE, ("upload", *parts_of(name))[-1].encode(errors="replace"))
+    return folder

@@ -1,0 +1,60 @@
+"""A model and its guard as one ONNX graph, traced from the very code that decides in the app."""
+
+import json
+import logging
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from domainlock.deciding.model import LockedModel
+from domainlock.errors import ModelError
+from domainlock.models.tensor_file import FORMAT
+from domainlock.storage import write_atomically
+from domainlock.training.inference import as_input
+
+_OUTPUTS = ("label", "p_value", "score")
+
+
+class _Decider(nn.Module):
+    def __init__(self, model: LockedModel) -> None:
+        super().__init__()
+        self.model, self.network = model, model.network.to(memory_format=torch.contiguous_format)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        found = self.model.assess(self.network.backbone.describe(as_input(images).contiguous()))
+        known = found.answers.clamp(max=len(self.model.info.classes))
+        return known.masked_fill(found.refused, -1), found.p_values, found.scores
+
+
+def save_onnx(model: LockedModel, path: Path) -> None:
+    """Takes `images`, uint8 of shape (n, size, size, 3). `label` is -1 if refused, and past the classes if unknown."""
+    if not find_spec("onnxscript"):
+        raise ModelError('ONNX export needs an extra. In the checkout, run: pip install ".[onnx]"')
+    side = model.info.architecture.image_size
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        try:
+            program = torch.onnx.export(
+                _Decider(model).eval(),
+                (torch.zeros(2, side, side, 3, dtype=torch.uint8),),
+                input_names=["images"],
+                output_names=_OUTPUTS,
+                dynamic_shapes=({0: "batch"},),
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            raise ModelError(f"{model.info.architecture.backbone} cannot be written as ONNX.") from error
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # Stack traces, with the paths of this machine.
+    program.model.metadata_props.update(
+        format=str(FORMAT),
+        classes=json.dumps(model.info.classes),
+        refusal_rate=str(model.refusal_rate),
+        preprocessing=model.preprocessing,
+        card=model.card or "",
+    )
+    write_atomically(path, program.model_proto.SerializeToString())

@@ -1,0 +1,77 @@
+"""Models on their way out and in. Torch loads only when a file is asked for."""
+
+from functools import partial
+from importlib.util import find_spec
+
+import streamlit as st
+
+from domainlock.data.uploads import keep_weights
+from domainlock.errors import ModelError
+from domainlock.runs.run import Run
+from pages.parts.choosing import go_to
+from pages.parts.notices import notice
+from pages.parts.own_domains import UPLOAD_MEGABYTES, unquoted
+
+
+def export_menu(run: Run) -> None:
+    with st.popover("Export", icon=":material/download:"):
+        st.caption(
+            "One file with the weights, the guard and a model card, and no training images. Use it with "
+            "`domainlock.load(file).check(images)`."
+        )
+        for label, ending in (("Model file", ".safetensors"), ("ONNX", ".onnx")):
+            lacking = ending == ".onnx" and not find_spec("onnxscript")
+            st.download_button(
+                label, partial(_exported, run, ending), f"{run.id}{ending}", "application/octet-stream",
+                on_click="ignore", disabled=lacking, width="stretch",
+                help='Needs `pip install ".[onnx]"`.' if lacking else None,
+            )  # fmt: skip
+        st.download_button(
+            "Model card", partial(_card, run), f"{run.id}.txt", "text/plain", on_click="ignore", width="stretch"
+        )
+
+
+def import_menu() -> None:
+    with st.popover("Import a model", icon=":material/upload:"):
+        turn = st.session_state.setdefault("imports", 0)
+        if upload := st.file_uploader("An exported model file", key=f"import-{turn}", max_upload_size=UPLOAD_MEGABYTES):
+            from domainlock.runs.exporting import import_model
+
+            try:
+                with st.spinner("Reading the model…"):
+                    run = import_model(upload.name, upload.getvalue())
+            except ModelError as error:
+                notice("error", "It cannot be imported", str(error))
+                return
+            st.session_state["imports"] += 1
+            go_to(run)
+
+
+def weights_input(key: str) -> str | None:
+    """The path of the user's own weights, if they give any."""
+    typed, uploaded = st.columns(2, vertical_alignment="bottom")
+    hint = "To lock a model that you have: safetensors weights of the timm architecture chosen as the backbone."
+    path = typed.text_input(
+        "Your own weights", placeholder="~/model.safetensors", key=key, persist_state="session", help=hint
+    )
+    upload = uploaded.file_uploader(
+        "Or upload them", "safetensors", key=f"{key}:file", max_upload_size=UPLOAD_MEGABYTES
+    )
+    if upload is None:
+        return unquoted(path) or None
+    kept = st.session_state.setdefault("kept_weights", {})
+    if upload.file_id not in kept:
+        kept[upload.file_id] = str(keep_weights(upload.name, upload.getvalue()))
+    return kept[upload.file_id]
+
+
+def _exported(run: Run, ending: str) -> bytes:
+    from domainlock.runs.exporting import exported_bytes
+
+    return exported_bytes(run, ending)
+
+
+def _card(run: Run) -> str:
+    from domainlock.runs.exporting import carded_model
+
+    return carded_model(run).card or ""

@@ -1,9 +1,17 @@
 """What the benchmarks share: resumable runs and Markdown tables."""
 
 import argparse
+import os
 import statistics
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 import domainlock
 from domainlock.runs.kinds import open_run
@@ -26,6 +34,38 @@ def finished(folder: Path, start: Callable[[Path], Run]) -> Run:
         return start(folder)
     run = open_run(folder)
     return run if wait(run).state == "finished" else domainlock.resume(run, progress=False)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float  # The peak resident memory of the process and its children together.
+    first: float  # Seconds until `until` first held.
+
+
+def timed_process(home: Path, *arguments: object, until: Callable[[], object] = lambda: True) -> Cost:
+    """Python, with these arguments."""
+    began, first, peak = time.monotonic(), 0.0, 0
+    process = psutil.Popen(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {"DOMAINLOCK_HOME": str(home)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    while True:
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.1)
+            break
+        if not first and until():
+            first = time.monotonic() - began
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children())))
+    if process.returncode:
+        raise RuntimeError(f"This failed: python {' '.join(map(str, arguments))}")
+    return Cost(time.monotonic() - began, peak / 1e9, first)
+
+
+def timed_command(home: Path, *arguments: object, until: Callable[[], object] = lambda: True) -> Cost:
+    return timed_process(home, "-m", "domainlock", *arguments, until=until)
 
 
 def mean_percent(shares: Iterable[float]) -> str:

@@ -21,6 +21,12 @@ def shown_run(page):
     return find_run(page.url.split("run=")[1].split("&")[0])
 
 
+def choose(page, box, option):
+    field = page.get_by_role("combobox", name=box)
+    field.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
 def upload(field, name, content):
     field.set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 

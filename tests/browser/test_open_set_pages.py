@@ -16,7 +16,7 @@ def upload(page, digits, label):
         {"name": f"{index}.png", "mimeType": "image/png", "buffer": encoded(Image.fromarray(image))}
         for index, image in enumerate(found.images[found.labels == label][:8])
     ]
-    field = page.locator("input[type=file]")
+    field = page.get_by_test_id("stMain").locator("input[type=file]")
     field.set_input_files(files if field.get_attribute("multiple") is not None else files[:1])
 
 

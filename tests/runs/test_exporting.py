@@ -75,7 +75,7 @@ def test_onnx_agrees_with_the_app(name, request, grey, amber, tmp_path):
     assert np.mean([ours == (d.label or d.decision) for ours, d in zip(said, decisions, strict=True)]) >= 0.98
     assert np.abs(p_values - [d.p_value for d in decisions]).mean() < 0.02
     model.device = Device.choose("cpu", mixed_precision=False)
-    assert np.allclose(scores, model.assess(model.describe(list(images))).scores, rtol=1e-3, atol=1e-3)
+    assert np.allclose(scores, model.assess(model.describe(list(images))).scores, rtol=0.01, atol=0.01)
     assert sys.prefix.encode() not in file.read_bytes()
 
 

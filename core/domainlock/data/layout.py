@@ -36,7 +36,7 @@ def class_key(name: str) -> str:
 
 def part_named(name: str) -> Part | None:
     """The part that a name such as `Train`, `imgs_valid` or `test.csv` speaks of."""
-    found = {_PARTS[word] for word in re.findall("[a-z]+", name.lower()) if word in _PARTS}
+    found = {_PARTS[word] for word in re.findall("[a-z]+", class_key(name)) if word in _PARTS}
     return found.pop() if len(found) == 1 else None
 
 

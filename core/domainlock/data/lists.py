@@ -99,7 +99,7 @@ def read_table(file: Entry, find: Find) -> Table:
         path, label, part, domain = (_cell(cells, column) for column in (paths, labels, parts, domains))
         if entry := find(path):
             # Spreadsheets and pandas write whole numbers so when a column has a gap.
-            label = re.sub(r"^(\d+)\.0+$", r"\1", label)
+            label = re.sub(r"^(\d+)\.0+$", r"\1", " ".join(label.replace("\0", "").split()))
             table.rows.append(Row(entry, label or None, part_named(part or file.parts[-1]), domain or None))
         else:
             table.missing.append((path, f"Line {number} of {file.name} names it, but no one image fits that name."))

@@ -59,10 +59,7 @@ def _measured(run: Run | None) -> Iterator[str]:
     day = time.strftime("%Y-%m-%d", time.localtime(run.created))
     yield f"One run, on {day}, with seed {run.config.seed}, on {images}."
     for row in run.result.table():
-        name, *figures = (
-            f"{heading.lower() if heading.istitle() else heading} {value}" for heading, value in row.items()
-        )
-        yield f"{name[0].upper()}{name[1:]}: {'; '.join(figures)}."
+        yield " ".join(f"{heading}: {value}." for heading, value in row.items())
     if isinstance(run, LockRun):
         yield f"Verdict on the network alone: {run.result.network.verdict}. {run.result.network.reason}"
         yield f"Verdict with the guard: {run.result.with_guard.verdict}. {run.result.with_guard.reason}"

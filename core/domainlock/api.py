@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from domainlock.deciding.decision import Decision
     from domainlock.deciding.inputs import Item
     from domainlock.deciding.model import LockedModel
-    from domainlock.runs.kinds import ClientRun, LockRun, VendorRun
+    from domainlock.runs.kinds import AuditRun, ClientRun, LockRun, VendorRun
     from domainlock.runs.run import Run
 
 PathLike = str | os.PathLike[str]
@@ -102,6 +102,20 @@ def load(run: PathLike, *, device: str = "auto") -> LockedModel:
     from domainlock.deciding.model import LockedModel
 
     return LockedModel.load(file, device)
+
+
+def audit(run: PathLike, *, again: bool = False, wait: bool = True, progress: bool = True, **settings: Any) -> AuditRun:
+    """Try to undo a lock. Read `.points` for each probe's finding, and `.result.verdict`.
+
+    A run's earlier audit is returned unless `again`, or unless settings differ. A model file needs `source`,
+    `unauthorized` and its run's `seed`.
+    """
+    from domainlock.runs.audit.starting import start_audit
+
+    started = start_audit(run, settings, again)
+    if wait:
+        _follow(started, progress)
+    return started
 
 
 def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:

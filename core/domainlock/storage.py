@@ -35,6 +35,12 @@ def uploads_folder() -> Path:
     return runs_folder().with_name("uploads")
 
 
+def app_folder() -> Path:
+    """The app's files: inside the package when installed from a wheel, and at the top of the checkout otherwise."""
+    package = Path(__file__).parent
+    return package / "_app" if (package / "_app").exists() else package.parents[1]
+
+
 def cache_folder() -> Path:
     return _home(platformdirs.user_cache_path("domainlock")) / "cache"
 

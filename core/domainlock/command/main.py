@@ -157,6 +157,25 @@ def check(
 
 
 @cli.command()
+def audit(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
+    source: Annotated[list[str] | None, _domains("By default the run's own. A model file needs it.")] = None,
+    unauthorized: Annotated[list[str] | None, _domains("By default the run's own.")] = None,
+    again: Annotated[bool, typer.Option("--again", help="Do not reuse an earlier audit.")] = False,
+    seed: Seed = None,
+    device: Device = None,
+    set_: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how much unauthorized accuracy comes back under the standard attempts to undo a lock."""
+    from domainlock.command.reports import report_audit
+
+    given: dict[str, Any] = {"source": source, "unauthorized": unauthorized, "seed": seed, "device": device}
+    given |= _assignments(set_ or [])
+    report_audit(api.audit(run, again=again, wait=False, **given), as_json)
+
+
+@cli.command()
 def export(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="NAME.safetensors, or NAME.onnx for ONNX.")],

@@ -20,7 +20,7 @@ from domainlock.data.public.sets import SETS
 from domainlock.data.survey import Survey
 from domainlock.errors import DataError
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.kinds import ClientRun, LockRun, VendorRun
+from domainlock.runs.kinds import AuditRun, ClientRun, LockRun, VendorRun
 from domainlock.runs.launch import follow
 from domainlock.runs.run import Run
 
@@ -92,6 +92,19 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
             counts.update(found.decision for found in checked.decisions)
             bar.advance(task, len(lines))
     err.print(", ".join(f"{count:,} {decision}" for decision, count in sorted(counts.items())))
+
+
+def report_audit(audit: AuditRun, as_json: bool) -> None:
+    follow(audit)
+    result, setup = audit.result, audit.setup
+    assert setup is not None
+    if as_json:
+        for finding in audit.points:
+            print(json.dumps(finding.model_dump() | {"won_back": setup.won_back(finding)}))
+    else:
+        _print_table(_console(), setup.table(audit.points))
+    for line in (*setup.notes, f"The control is {setup.control}.", result.verdict):
+        _console(stderr=as_json).print(line)
 
 
 def report_survey(survey: Survey, as_json: bool) -> None:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -105,7 +106,11 @@ class Seal(Method):
         for (kind, (weight, _)), scores in zip(negatives.items(), refusals, strict=True):
             terms[kind] = pressure * weight * refusal_loss(own, scores)
         terms["forgetting"] = pressure * self.forgetting * forgetting_loss(reading.logits[sizes[0] :])
-        return Losses(terms)
+        return Losses(terms | self._more_terms(step, reading.embedding.split(sizes)))
+
+    def _more_terms(self, step: Step, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
+        """Given the embedding of the authorized inputs, and of each kind of negative."""
+        return {}
 
     def _negatives(self, step: Step, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
         """Each kind's weight and inputs. Those to be spliced come last, and are still plain copies."""

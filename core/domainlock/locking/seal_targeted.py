@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -10,6 +11,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from domainlock.training.step import Step
+
+_SILENCE_RAMP = 0.2  # Share of the steps.
+
+
+def silence_loss(authorized_embedding: Tensor, negative_embedding: Tensor) -> Tensor:
+    """How active the last hidden layer is on negatives, in multiples of its activity on authorized images.
+
+    Flat class outputs still have a largest one. Units that are off leave nothing to read, however it is done.
+    """
+    return negative_embedding.abs().mean() / authorized_embedding.detach().abs().mean().clamp(min=1e-6)
 
 
 class SealTargeted(Seal):
@@ -27,6 +38,13 @@ class SealTargeted(Seal):
         0.0, ge=0, title="Spliced features", description="Weight of negatives made from two images' features."
     )
     strength: float = Field(1.0, gt=0, title="Strength", description="Weight of the unauthorized images.")
+    silence: float = Field(
+        3.0, ge=0, title="Silence", description="How hard the last hidden layer is switched off on those images."
+    )
+
+    def _more_terms(self, step: Step, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
+        risen = min(1.0, (step.number - self.shared_steps(step.total)) / (_SILENCE_RAMP * step.total))
+        return {"silence": self.silence * risen * silence_loss(*embeddings[:2])}
 
     def _negatives(self, step: Step, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
         assert step.material.unauthorized is not None

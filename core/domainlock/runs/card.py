@@ -42,13 +42,21 @@ def model_card(model: LockedModel, run: Run | None) -> str:
     sections = {
         "Model": about,
         "What was measured": list(_measured(run)),
+        "Attempts to undo the lock": list(_audited(run)),
         "What it does not protect against": _LIMITS,
         "Preprocessing": [model.preprocessing],
     }
     return "\n\n".join(
         "\n".join([title.upper(), *(textwrap.fill(f"- {line}", _WIDTH, subsequent_indent="  ") for line in lines)])
         for title, lines in sections.items()
+        if lines
     )
+
+
+def _audited(run: Run | None) -> Iterator[str]:
+    if isinstance(run, LockRun):
+        audit = run.audit
+        yield audit.result.verdict if audit and audit.status.state == "finished" else "It has not been audited."
 
 
 def _measured(run: Run | None) -> Iterator[str]:

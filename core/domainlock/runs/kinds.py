@@ -3,14 +3,22 @@
 from pathlib import Path
 from typing import Generic
 
+from domainlock.analysis.audit.findings import AuditResult, AuditSetup, Finding
 from domainlock.analysis.result import Result
 from domainlock.errors import RunError
+from domainlock.runs.audit.config import AuditConfig
 from domainlock.runs.imported import ImportConfig, ImportedModel
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.open_set.config import AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult, OpenSetSetup
 from domainlock.runs.records import Point, SampleWeights, Setup
-from domainlock.runs.run import ConfigT, Run
+from domainlock.runs.run import CONFIG_FILE, ConfigT, Run
+
+
+class AuditRun(Run[AuditConfig, AuditSetup, Finding, AuditResult]):
+    """Its points are the findings of its probes."""
+
+    config_type, setup_type, point_type, result_type = AuditConfig, AuditSetup, Finding, AuditResult
 
 
 class LockRun(Run[LockConfig, Setup, Point, Result]):
@@ -19,6 +27,14 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
     @property
     def sample_weights(self) -> SampleWeights | None:
         return self.read(SampleWeights)
+
+    @property
+    def audit_folder(self) -> Path:
+        return self.path / "audit"
+
+    @property
+    def audit(self) -> AuditRun | None:
+        return AuditRun(self.audit_folder) if (self.audit_folder / CONFIG_FILE).exists() else None
 
     @property
     def locked_layers(self) -> str | None:
@@ -62,7 +78,9 @@ class ImportedRun(Run[ImportConfig, Setup, Point, ImportedModel]):
         return "imported"
 
 
-KINDS: dict[str, type[Run]] = {kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun, ImportedRun)}
+KINDS: dict[str, type[Run]] = {
+    kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun, ImportedRun, AuditRun)
+}
 
 
 def open_run(path: Path) -> Run:

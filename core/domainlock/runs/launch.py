@@ -15,12 +15,10 @@ from domainlock.runs.kinds import KINDS
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
 
-_WORKER = "domainlock.runs.worker"
-
 
 def start(config: RunConfig, out: Path | None = None) -> Run:
     run = create_run(config, out)
-    spawn(_WORKER, run)
+    spawn_worker(run)
     return run
 
 
@@ -43,7 +41,7 @@ def resume(run: Run) -> None:
             run.write(Status(state="starting", seconds_spent=status.seconds_spent))
         except OSError as error:
             raise RunError(f"Cannot write to {run.path}: {error.strerror}.") from None
-    spawn(_WORKER, run)
+    spawn_worker(run)
 
 
 def wait(run: Run, watch: Callable[[Status], None] = lambda _: None) -> Status:
@@ -70,11 +68,15 @@ def follow(run: Run, show: bool = True) -> Status:
         return wait(run, lambda status: bar(status.activity, status.done, status.total, status.detail()))
 
 
-def spawn(module: str, run: Run) -> None:
-    with run.log_file.open("ab") as log:
+def spawn_worker(run: Run) -> None:
+    spawn("domainlock.runs.worker", run.path)
+
+
+def spawn(module: str, folder: Path) -> None:
+    with Run(folder).log_file.open("ab") as log:
         # In a session of its own, the worker outlives the server or terminal that started it.
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, run.path],
+            [sys.executable, "-P", "-m", module, folder],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -35,6 +35,12 @@ class Status(Record):
         return count if self.seconds_left is None else f"{count}, {duration(self.seconds_left)} left"
 
 
+class Name(Record):
+    file_name = "name.json"
+
+    name: str | None = None
+
+
 class DomainSummary(BaseModel):
     name: str
     authorized: bool

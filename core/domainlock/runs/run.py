@@ -15,11 +15,16 @@ from pydantic import BaseModel
 
 from domainlock.errors import RunError
 from domainlock.runs.config import RunConfig
-from domainlock.runs.records import Status
+from domainlock.runs.records import Name, Status
 from domainlock.storage import Record, write_atomically
 
 FORMAT = 2
 CONFIG_FILE = "config.json"
+OWN_FILES = (
+    CONFIG_FILE, "status.json", "setup.json", "result.json", "name.json", "metrics.jsonl", "sample-weights.json",
+    "called-unknown.json", "answers.csv", "worker.log", "worker.lock", "map.lock", "map.started", "stop",
+    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "umap", "checkpoint-[0-9]*")),
+)  # fmt: skip
 _SECONDS_TO_START = 30
 
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
@@ -98,6 +103,15 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
     @cached_property
     def config(self) -> ConfigT:
         return self.config_type.from_settings(self._header["settings"])
+
+    @cached_property
+    def title(self) -> str:
+        return f"{self.config.method.title}: {self.config.title}"
+
+    @property
+    def name(self) -> str | None:
+        """The one that the user gave it."""
+        return (self.read(Name) or Name()).name
 
     @property
     def setup(self) -> SetupT | None:

@@ -5,26 +5,25 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from domainlock.data.entry import CORES
 from domainlock.errors import DomainLockError
 from domainlock.runs.kinds import ClientRun, open_run
 from domainlock.runs.launch import wait
+from domainlock.runs.queue import turn
 from domainlock.runs.records import State
 from domainlock.runs.reporter import Reporter, StopRequested
 from domainlock.runs.run import Run
-from domainlock.storage import remove_drafts, runs_folder
+from domainlock.storage import remove_drafts
 
 _JOBS = {
     "lock": ("lock.job", "run_lock"),
     "inherit": ("open_set.vendor_job", "run_vendor"),
     "adapt": ("open_set.client_job", "run_client"),
+    "audit": ("audit.job", "run_audit"),
 }
 _FEW_CORES = 4
 _RESERVE_BYTES = 1 << 16
@@ -85,7 +84,7 @@ def _train(run: Run, reporter: Reporter) -> None:
     device = Device.choose(run.config.device, run.config.mixed_precision)
     if isinstance(run, ClientRun) and Path(run.config.vendor).is_dir():
         _await(open_run(Path(run.config.vendor)), reporter)
-    with _turn(str(device.where), reporter):
+    with turn(str(device.where), reporter):
         getattr(import_module(f"domainlock.runs.{module}"), job)(run, device, reporter)
 
 
@@ -93,25 +92,6 @@ def _await(vendor: Run, reporter: Reporter) -> None:
     if vendor.status.active:
         reporter.begin("Waiting for the vendor's run to end", "queued")
         wait(vendor, lambda _: reporter.stop_if_asked())
-
-
-@contextmanager
-def _turn(device: str, reporter: Reporter) -> Iterator[None]:
-    """One run at a time on a device: two would each be slower, and could exhaust each other's memory."""
-    lock = FileLock(runs_folder() / f".{device.replace(':', '-')}.lock")
-    waiting = False
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.2)
-        except Timeout:
-            if not waiting:
-                reporter.begin("Waiting for another run to end", "queued")
-            waiting = True
-            reporter.stop_if_asked()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 if __name__ == "__main__":

@@ -39,8 +39,13 @@ class Learner:
         self._scale = torch.full((), 1024.0, device=device.where) if device.dtype == torch.float16 else None
 
     def descend(self, loss: Tensor, rate: float) -> None:
-        scaled = loss if self._scale is None else loss * self._scale
-        scaled.backward()
+        self.backward(loss)
+        self.apply_gradients(rate)
+
+    def backward(self, loss: Tensor) -> None:
+        (loss if self._scale is None else loss * self._scale).backward()
+
+    def apply_gradients(self, rate: float) -> None:
         gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self._weights]
         overflow = None
         if self._scale is not None:

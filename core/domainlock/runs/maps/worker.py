@@ -32,7 +32,7 @@ def request_umap(run: Run, again: bool = False) -> Literal["ready", "working", "
             if tried.exists() and not again:
                 return "working" if time.time() - tried.stat().st_mtime < _SECONDS_TO_START else "failed"
             tried.touch()
-            spawn("domainlock.runs.maps.worker", run)
+            spawn("domainlock.runs.maps.worker", run.path)
     except Timeout:
         pass
     return "working"

@@ -1,0 +1,1 @@
+"""Attempts to undo a lock, and what they win back."""

@@ -1,0 +1,1 @@
+"""An audit of a locked model."""

@@ -8,11 +8,10 @@ RUN pip install --no-cache-dir /src && rm -r /src
 USER domainlock
 WORKDIR /home/domainlock
 ENV DOMAINLOCK_HOME=/data \
-    HF_HOME=/data/huggingface \
-    STREAMLIT_SERVER_ADDRESS=0.0.0.0 \
-    STREAMLIT_BROWSER_SERVER_ADDRESS=localhost
+    HF_HOME=/data/huggingface
 VOLUME /data
 EXPOSE 8501
 HEALTHCHECK --start-period=20s CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8501/_stcore/health', timeout=5)"]
 ENTRYPOINT ["domainlock"]
-CMD ["app", "--no-browser", "--port", "8501"]
+# It listens beyond loopback, so visitors are guests. The log has the link that makes you the host.
+CMD ["app", "--share", "--no-browser", "--port", "8501"]

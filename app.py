@@ -1,25 +1,34 @@
 """The browser app. Start it with `domainlock`."""
 
-from pathlib import Path
-
 import streamlit as st
+from starlette.routing import Route
 
 from domainlock.errors import DomainLockError
+from domainlock.storage import app_folder
+from pages.parts.access import classroom, is_host
 from pages.parts.notices import notice
+from pages.parts.serving import admit_host, lifespan
 
-ASSETS = Path(__file__).parent / "assets"
+ICON = app_folder() / "assets" / "icon.svg"
+# The theme has no setting for it, and a projector has only 720 rows.
+LESS_SPACE_ABOVE = "<style>[data-testid=stMainBlockContainer] { padding-top: 3.75rem }</style>"
 
 
 def main() -> None:
-    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
-    st.logo(str(ASSETS / "icon.svg"), size="large")
+    st.set_page_config(page_icon=ICON, layout="wide")
+    st.logo(str(ICON), size="large")
+    st.html(LESS_SPACE_ABOVE)
     pages = [
         st.Page("pages/home.py", title="Home", icon=":material/home:", default=True),
+        st.Page("pages/tour.py", title="Tour", icon=":material/explore:"),
         st.Page("pages/setup.py", title="Set up", icon=":material/tune:"),
         st.Page("pages/train.py", title="Train", icon=":material/monitoring:"),
         st.Page("pages/map.py", title="Map", icon=":material/scatter_plot:"),
         st.Page("pages/authorize.py", title="Authorize", icon=":material/verified_user:"),
         st.Page("pages/adapt.py", title="Adapt", icon=":material/move_down:"),
+        st.Page("pages/audit.py", title="Audit", icon=":material/lock_open:"),
+        st.Page("pages/compare.py", title="Compare", icon=":material/leaderboard:"),
+        *([st.Page("pages/classroom.py", title="Classroom", icon=":material/qr_code:")] if classroom() else []),
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")
@@ -27,7 +36,7 @@ def main() -> None:
 
 
 def show_error(error: Exception) -> bool:
-    if isinstance(error, DomainLockError | OSError):
+    if isinstance(error, DomainLockError | OSError) and is_host():  # The message may hold a path.
         notice("error", "That did not work", str(error))
     else:
         notice("error", "Something went wrong", "The terminal that started DomainLock has the details.")
@@ -35,4 +44,4 @@ def show_error(error: Exception) -> bool:
 
 
 # Given a function, Streamlit runs it for every address, so a deep link works on a fresh server.
-app = st.App(main, on_script_error=show_error)
+app = st.App(main, routes=[Route("/host", admit_host)], lifespan=lifespan, on_script_error=show_error)

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from domainlock.runs.kinds import OpenSetRun
+from pages.parts.access import is_host
 from pages.parts.choosing import choose_run, heading
 from pages.parts.open_set_forms import client_form, vendor_form
 from pages.parts.open_set_results import show_run
@@ -11,7 +12,10 @@ beside = heading("Adapt").container(horizontal=True, vertical_alignment="bottom"
 if wish := st.session_state.pop("next_adapt_view", None):
     st.session_state["adapt_view"] = wish
 st.session_state.setdefault("adapt_view", "Results")
-view = beside.segmented_control("Step", ["Vendor", "Client", "Results"], required=True, key="adapt_view")
+steps = ["Vendor", "Client", "Results"]
+view: str | None = "Results"
+if is_host():
+    view = beside.segmented_control("Step", steps, required=True, key="adapt_view", label_visibility="collapsed")
 
 if view == "Vendor":
     vendor_form()

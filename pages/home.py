@@ -1,14 +1,21 @@
-from pathlib import Path
-
 import streamlit as st
 
-from domainlock.runs.catalogue import list_runs
+from domainlock.runs.catalogue import is_recorded, recorded_run
+from domainlock.storage import app_folder
+from pages.parts.access import is_host, visible_runs
+from pages.parts.charts import accuracy_chart
 from pages.parts.choosing import demo_button, describe, page_of
 from pages.parts.notices import badge
 
 RECENT_RUNS = 6
+RECORDED_PAGES = {
+    "pages/train.py": ("Replay it", ":material/replay:"),
+    "pages/authorize.py": ("Test images", ":material/verified_user:"),
+    "pages/map.py": ("See its map", ":material/scatter_plot:"),
+    "pages/audit.py": ("Undo it", ":material/lock_open:"),
+}
 
-words, picture = st.columns(2, gap="large", vertical_alignment="center")
+words, result = st.columns([2, 3], gap="large")
 with words:
     st.title("DomainLock")
     st.subheader("Decide where your classifier works", anchor=False)
@@ -19,22 +26,36 @@ with words:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         demo_button()
-        st.page_link("pages/setup.py", label="Set up your own", icon=":material/tune:")
-    st.caption("The demo locks a digit reader to handwriting in about half a minute, with no download and no GPU.")
-picture.image(
-    Path(__file__).parents[1] / "assets" / "idea.svg",
-    width="stretch",
-    alt="A locked classifier reads handwritten digits rightly, and fails on printed or photographed ones",
-)
+        st.page_link("pages/tour.py", label="Take the tour", icon=":material/explore:")
+        if is_host():
+            st.page_link("pages/setup.py", label="Use your own images", icon=":material/tune:")
+    st.image(
+        app_folder() / "assets" / "idea.svg",
+        width=420,
+        alt="A locked classifier reads handwritten digits rightly, and fails on printed or photographed ones",
+    )
+with result.container(border=True, key="recorded"):
+    recorded = recorded_run()
+    outcome, setup = recorded.result.network, recorded.setup
+    assert setup is not None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.badge("Recorded", icon=":material/videocam:", color="blue")
+        st.markdown("**A digit reader, locked to handwriting**")
+    with st.container(horizontal=True, wrap=False):
+        st.metric("Handwriting", f"{outcome.authorized_accuracy:.0%}", help="Held-out accuracy where it should work.")
+        before = outcome.accuracy_left + outcome.drop_on_unauthorized
+        st.metric(
+            "Other digits",
+            f"{before:.0%} → {outcome.accuracy_left:.0%}",
+            help="Without the lock, and with it. 10% is a guess.",
+        )
+    accuracy_chart(setup, recorded.points, height=310)
+    with st.container(horizontal=True):
+        for page, (label, icon) in RECORDED_PAGES.items():
+            st.page_link(page, label=label, icon=icon, query_params={"run": recorded.id})
 
-st.page_link(
-    "pages/adapt.py",
-    label="Or hand a model on, for a client to adapt to new images and unknown classes",
-    icon=":material/move_down:",
-)
-
-if runs := list_runs()[:RECENT_RUNS]:
-    st.subheader("Recent runs", anchor=False)
+if runs := [run for run in visible_runs() if not is_recorded(run)][:RECENT_RUNS]:
+    st.subheader("Recent runs" if is_host() else "Shared runs", anchor=False)
 for run in runs:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.text(describe(run), width="stretch")

@@ -10,21 +10,17 @@ from domainlock.inheriting.settings import NegativeKind
 from domainlock.runs.kinds import ImportedRun
 from domainlock.runs.maps.worker import request_umap
 from domainlock.runs.run import Run
+from pages.parts.access import is_host, sees_images_of
 from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
-from pages.parts.models import NETWORK_NAMES, examiner_of, map_of
+from pages.parts.models import NETWORK_NAMES, examiner_of, map_of, view_of
 from pages.parts.notices import badge
 from pages.parts.open_set_forms import NEGATIVES_HINT
 
 if TYPE_CHECKING:
-    from domainlock.runs.maps.run_map import Ancestry, Recipe, Stage, View
+    from domainlock.runs.maps.run_map import Ancestry, Stage
 
 MOST_IN_GALLERY = 60
-
-
-@st.cache_resource(max_entries=12, show_spinner=False)
-def view_of(run_id: str, _run: Run, stage: Stage, recipe: Recipe, umap: bool) -> View:
-    return map_of(_run).view(stage, recipe, umap)
 
 
 def remember_selection() -> None:
@@ -87,11 +83,14 @@ def await_umap() -> None:
     st.caption(":material/hourglass_top: This is a PCA. The UMAP replaces it when ready; the first takes a minute.")
 
 
-run = choose_finished_run(heading("Map"))
+run = choose_finished_run(heading("Map"), Run)
 if isinstance(run, ImportedRun):
     st.info(
         "A model file holds no images, so there is nothing to map. Pick a run that was trained here.", title="No map"
     )
+    st.stop()
+if not sees_images_of(run):
+    st.info("The map shows this run's images, and the host has not shared those.", title="No map")
     st.stop()
 umap_state = request_umap(run)
 run_map = map_of(run)
@@ -102,10 +101,16 @@ with st.container(horizontal=True, gap="medium"):
     stages = NETWORK_NAMES[run.kind]
     stage: Stage = st.segmented_control(
         "Network", ["before", "after"], default="after", required=True, format_func=stages.__getitem__,
-        help="The network before this run's training, and after it.",
+        help="The network before this run's training, and after it.", key="network", bind="query-params",
     )  # fmt: skip
     colouring = st.segmented_control(
-        "Colour by", COLOURINGS, default="Domain", required=True, help="Clusters are K-means groups of the negatives."
+        "Colour by",
+        COLOURINGS,
+        default="Domain",
+        required=True,
+        help="Clusters are K-means groups of the negatives.",
+        key="colour",
+        bind="query-params",
     )
     tool = st.segmented_control("Select by", ["Click", "Lasso"], default="Click", required=True)
 
@@ -114,14 +119,14 @@ chart_slot = chart.container()
 with chart.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     kind = st.segmented_control(
         "Negatives (×)", get_args(NegativeKind), default=run_map.recipe.kind, required=True,
-        format_func=str.capitalize, help=NEGATIVES_HINT,
+        format_func=str.capitalize, help=NEGATIVES_HINT, key="negatives", bind="query-params",
     )  # fmt: skip
     percent = st.slider(
         "Activations changed, % (d)", min(1.0, run_map.recipe.percent), 100.0, float(run_map.recipe.percent), 1.0, "%g",
-        disabled=kind == "interpolate",
+        disabled=kind == "interpolate", key="d", bind="query-params",
     )  # fmt: skip
 recipe = run_map.recipe._replace(kind=kind, percent=percent)
-view = view_of(run.id, run, stage, recipe, umap_state == "ready")
+view = view_of(run, stage, recipe, umap_state == "ready")
 chosen: list[int] = st.session_state.get(selection_key, [])
 ancestry = run_map.ancestry(view, chosen[0], recipe) if len(chosen) == 1 and chosen[0] >= images else None
 
@@ -157,7 +162,7 @@ with chart:
         await_umap()
     elif umap_state == "failed":
         st.warning("The UMAP could not be computed, so this is a PCA. The run's worker.log says why.")
-        if st.button("Try again"):
+        if is_host() and st.button("Try again"):
             request_umap(run, again=True)
             st.rerun()
     else:

@@ -6,15 +6,17 @@ from domainlock.data.domain import count_files
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import DomainLockError
 from domainlock.locking import METHODS
-from domainlock.runs.launch import start
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.lock.estimate import seconds_on_two_cores
 from domainlock.runs.plan import Plan, make_plan
 from domainlock.runs.records import duration
-from pages.parts.choosing import go_to
+from pages.parts.access import classroom, is_host
+from pages.parts.actions import start
+from pages.parts.choosing import go_to, heading
 from pages.parts.data_check import chosen_renames, data_check
 from pages.parts.domain_cards import choose_domains
 from pages.parts.fields import backbone_input, fields_input, method_input
+from pages.parts.guest_queue import guest_form
 from pages.parts.model_files import weights_input
 from pages.parts.notices import notice
 
@@ -34,7 +36,10 @@ def outlook(settings: dict[str, Any]) -> tuple[Plan, int, str]:
     return plan, own, f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"
 
 
-st.title("Set up")
+heading("Set up")
+if (room := classroom()) and not is_host():
+    guest_form(room)
+    st.stop()
 st.subheader("1. Where should it work?", anchor=False)
 settings: dict[str, Any] = dict(choose_domains())
 
@@ -50,6 +55,7 @@ with left:
         required=True,
         format_func=PRESETS.__getitem__,
         key="preset",
+        bind="query-params",
         persist_state="session",
     )
     is_paper = settings["preset"] == "paper"
@@ -66,6 +72,7 @@ percent = right.number_input(
     step=0.5,
     format="%g",
     key="refusal_percent",
+    bind="query-params",
     persist_state="session",
     help="A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter.",
 )

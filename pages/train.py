@@ -1,13 +1,16 @@
+from collections.abc import Sequence
+
 import streamlit as st
 
 from domainlock.analysis.result import Result
 from domainlock.analysis.verdict import Outcome
 from domainlock.runs.kinds import LockRun
-from domainlock.runs.records import SampleWeights, Status
+from domainlock.runs.records import Point, SampleWeights, Setup, Status
+from pages.parts.access import sees_images_of
 from pages.parts.charts import accuracy_chart, loss_chart, weight_chart
 from pages.parts.choosing import choose_run, heading
 from pages.parts.notices import TONES, notice
-from pages.parts.watching import about, next_pages, watch
+from pages.parts.watching import about, next_pages, replay, watch
 
 
 def verdicts(result: Result) -> None:
@@ -22,7 +25,7 @@ def headline(outcome: Outcome) -> None:
         return None if share is None else f"{100 * share:z.1f} points"
 
     left = None if outcome.accuracy_left is None else f"{outcome.accuracy_left:.1%}"
-    figures = [
+    metrics = [
         ("Drop on authorized", points(outcome.drop_on_authorized), "What the lock costs. Smaller is better."),
         (
             "Drop on unauthorized",
@@ -32,14 +35,14 @@ def headline(outcome: Outcome) -> None:
         ("Authorized accuracy", f"{outcome.authorized_accuracy:.1%}", "Where the model should work."),
         ("Accuracy left", left, "Where it should not."),
     ]
-    for column, (label, value, hint) in zip(st.columns(4), figures, strict=True):
+    for column, (label, value, hint) in zip(st.columns(4), metrics, strict=True):
         column.metric(label, value, help=f"{hint} The network alone, as a mean over domains.")
 
 
 def heaviest_images(sample: SampleWeights) -> None:
     st.subheader("Sample weights", anchor=False)
-    figures = "".join(f" {name} = {value:.2f}." for name, value in sample.figures.items())
-    st.caption(f"How much each image counted towards the wrong-label loss at step {sample.step:,}.{figures}")
+    numbers = "".join(f" {name} = {value:.2f}." for name, value in sample.figures.items())
+    st.caption(f"How much each image counted towards the wrong-label loss at step {sample.step:,}.{numbers}")
     chart, images = st.columns(2, gap="large")
     with chart:
         weight_chart(sample)
@@ -67,6 +70,19 @@ def results_table(result: Result) -> None:
         notice("warning", "The refusal rate was raised", result.rate_warning)
 
 
+@st.cache_resource(max_entries=64, show_spinner=False)
+def figures(run_id: str, last: str, _setup: Setup, _points: Sequence[Point]) -> None:
+    """Drawn once for each point, however many are watching: Streamlit replays a cached function's elements."""
+    with st.container():
+        if _points:
+            headline(_setup.outcome_at(_points[-1]))
+    accuracy, losses = st.columns([2, 1], gap="medium")
+    with accuracy:
+        accuracy_chart(_setup, _points, height=350)
+    with losses:
+        loss_chart(_setup.plan.steps, _points, height=350)
+
+
 def show(run: LockRun, status: Status) -> None:
     setup, points = run.setup, run.points
     if setup is None:
@@ -75,17 +91,14 @@ def show(run: LockRun, status: Status) -> None:
     with st.container():
         if result:
             verdicts(result)
-        if points:
-            headline(setup.outcome_at(points[-1]))
-    accuracy, losses = st.columns([2, 1], gap="medium")
-    with accuracy:
-        accuracy_chart(setup, points)
-    with losses:
-        loss_chart(setup.plan.steps, points)
+    charts = st.container()
+    shown = points if status.active else replay(points)
+    with charts:
+        figures(run.id, repr(shown[-1:]), setup, shown)
     if result:
         next_pages(run)
         results_table(result)
-    if sample := run.sample_weights:
+    if sees_images_of(run) and (sample := run.sample_weights):
         heaviest_images(sample)
     skipped = [(domain.name, *file) for domain in setup.domains for file in domain.skipped]
     if run.locked_layers:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from domainlock.runs.lock.config import LockConfig
+
 SEEDS = range(3)
 ABLATIONS: dict[str, dict[str, Any]] = {"No restyled images": {"restyled": 0}, "No spliced features": {"spliced": 0}}
 PAPER_METHODS = ("dso", "gntl", "tdso", "ntl", "cuti")
@@ -77,13 +79,20 @@ class Cell:
             [self.method, "+".join(self.sources), *(f"vs {name}" for name in self.seen), *own, f"#{self.seed}"]
         )
 
-    def all_settings(self) -> dict[str, Any]:
+    def config(self, data: Path) -> LockConfig:
         network: dict[str, Any] = {}
         if self.method == "cuti" and self.data_set != "digits":
             network = _SMALL_RESNET  # It cannot use a frozen backbone.
         elif self.data_set == "cifar_stl":
             network = {"backbone": "resnet50", "frozen": True}  # Photographs, though small.
-        return {"method": self.method, "seed": self.seed} | network | self.settings
+        files = present(data, self.data_set)
+        domains = {
+            "source": [files[name] for name in self.sources],
+            "unauthorized": [files[name] for name in self.seen],
+            "evaluate_on": [file for name, file in files.items() if name not in self.sources + self.seen],
+        }
+        general = {"method": self.method, "seed": self.seed, "share_baseline": True}
+        return LockConfig.from_settings(general | domains | network | self.settings).located()
 
 
 def present(data: Path, data_set: str) -> dict[str, Path]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.tables import published
 from benchmarks.tables.figures import NOT_RUN, Results, Task, Trial, both, left, mean
 from benchmarks.tables.files import RESAVINGS
 from benchmarks.tables.grid import ABLATIONS, AS_PRINTED, PAPER_METHODS, SETS, Cell, dso_trial
 from benchmarks.tables.store import Measured
+from domainlock.analysis import published
 from domainlock.storage import write_atomically
 
 FILE = Path(__file__).parents[2] / "docs" / "tables.md"

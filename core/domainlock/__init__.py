@@ -4,7 +4,7 @@ run = domainlock.lock(source="mnist-5k", unauthorized="printed-digits")
 decisions = domainlock.load(run).check("some/images")
 """
 
-from domainlock.api import adapt, audit, check, check_data, export, fetch, inherit, load, lock, rank, resume
+from domainlock.api import adapt, audit, check, check_data, export, fetch, inherit, load, lock, rank, resume, sweep
 from domainlock.errors import DomainLockError
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "lock",
     "rank",
     "resume",
+    "sweep",
 ]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from domainlock.deciding.model import LockedModel
     from domainlock.runs.kinds import AuditRun, ClientRun, LockRun, VendorRun
     from domainlock.runs.run import Run
+    from domainlock.runs.sweeps.running import Ended
 
 PathLike = str | os.PathLike[str]
 Domains = PathLike | Sequence[PathLike] | None
@@ -116,6 +117,19 @@ def audit(run: PathLike, *, again: bool = False, wait: bool = True, progress: bo
     if wait:
         _follow(started, progress)
     return started
+
+
+def sweep(file: PathLike | None = None, *, scheduler: str | None = None, **grid: Any) -> list[Ended]:
+    """Run methods × domain pairs × settings × seeds, from a TOML file or from its keys. Finished cells are reused.
+
+    Each cell gives its `run`, or else its `problem`. `scheduler` is the address of a Dask cluster.
+    """
+    from domainlock.runs.sweeps.grid import Grid, by_id
+    from domainlock.runs.sweeps.running import run_cells
+
+    cells = by_id(Grid.of((Grid.read(Path(file).expanduser()).model_dump() if file else {}) | grid).cells())
+    ended = {cell.id: cell for cell in run_cells(cells, scheduler)}
+    return [ended[run_id] for run_id in cells]
 
 
 def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:

@@ -25,6 +25,10 @@ class RunError(DomainLockError):
     """A run is missing, has failed, or is in the wrong state for the request."""
 
 
+class AccessError(DomainLockError):
+    """A guest asked for what only the host may do."""
+
+
 class SeveralDomainsError(DataError):
     """A folder, archive or list can be read in more than one way. Each choice is a location inside it."""
 

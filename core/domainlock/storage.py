@@ -12,7 +12,7 @@ import platformdirs
 from pydantic import BaseModel
 
 CACHE_BYTES = 20 * 10**9
-_DERIVED = ("images", "features", "archives")  # Caches that can be made again without a download.
+_DERIVED = ("images", "features", "archives", "baselines")  # Caches that can be made again without a download.
 _SECONDS_IN_USE = 24 * 3600
 
 

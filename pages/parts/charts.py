@@ -10,7 +10,7 @@ from domainlock.runs.records import Point, SampleWeights, Setup
 from pages.parts.plotting import GREY, PALETTE, as_text, domain_colours, show_chart
 
 
-def accuracy_chart(setup: Setup, points: Sequence[Point]) -> None:
+def accuracy_chart(setup: Setup, points: Sequence[Point], height: int = 380) -> None:
     steps = [point.step for point in points]
     lines = []
     colours = domain_colours([domain.name for domain in setup.domains])
@@ -37,7 +37,7 @@ def accuracy_chart(setup: Setup, points: Sequence[Point]) -> None:
     show_chart(
         lines,
         "Held-out accuracy on each domain during training, beside the unlocked baseline and chance",
-        height=380,
+        height=height,
         xaxis={"title": "Training step", "range": [0, setup.plan.steps]},
         yaxis={
             "title": "Held-out accuracy",
@@ -56,7 +56,7 @@ def loss_chart(steps: int, points: Sequence[Point | OpenSetPoint], height: int =
         go.Scatter(
             x=[point.step for point in points],
             y=[point.losses.get(name) for point in points],
-            name=f"{name} loss",
+            name=name,
             mode="lines",
             line={"color": colour},
         )

@@ -6,20 +6,24 @@ from typing import NoReturn, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from domainlock.runs.catalogue import list_runs
-from domainlock.runs.kinds import ImportedRun, LockRun, OpenSetRun
-from domainlock.runs.launch import start
+from domainlock.runs.catalogue import is_recorded
+from domainlock.runs.kinds import ImportedRun, LockRun
 from domainlock.runs.lock.config import DEMO, DEMO_METHOD, LockConfig
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.run import Run
+from pages.parts import actions
+from pages.parts.access import classroom, is_host, visible_runs
+from pages.parts.actions import start
 from pages.parts.notices import notice
 
 RunT = TypeVar("RunT", bound=Run)
 
 
 def describe(run: Run) -> str:
+    if is_recorded(run):
+        return f"Recorded · {run.title}"
     when = time.strftime("%d %b %H:%M:%S", time.localtime(run.created))
-    return f"{run.config.method.title}: {run.config.title} ({when})"
+    return f"{run.name or run.title} ({when})"
 
 
 def page_of(run: Run) -> str:
@@ -34,12 +38,19 @@ def go_to(run: Run) -> NoReturn:
 
 
 def demo_button() -> None:
-    if st.button("Train the live demo", type="primary", icon=":material/play_arrow:"):
+    if is_host() and st.button(
+        "Train the live demo",
+        type="primary",
+        icon=":material/play_arrow:",
+        help="About half a minute, with no download and no GPU.",
+    ):
         go_to(start(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD})))
 
 
 def open_set_demo_button(primary: bool = True) -> None:
-    if st.button("Run the open-set demo", type="primary" if primary else "secondary", icon=":material/play_arrow:"):
+    if is_host() and st.button(
+        "Run the open-set demo", type="primary" if primary else "secondary", icon=":material/play_arrow:"
+    ):
         vendor = start(InheritConfig.from_settings(VENDOR_DEMO))
         go_to(start(AdaptConfig.from_settings(CLIENT_DEMO | {"vendor": vendor.path})))
 
@@ -47,40 +58,57 @@ def open_set_demo_button(primary: bool = True) -> None:
 def heading(title: str) -> DeltaGenerator:
     """The page's title. Returns the space beside it."""
     left, right = st.columns([1, 2], vertical_alignment="bottom")
-    left.title(title)
+    left.header(title, anchor=False)
     return right
 
 
 def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = False) -> RunT:
     """Ends the page if there is no run to show."""
-    every = {run.id: run for run in list_runs()}
+    every = {run.id: run for run in visible_runs()}
     runs = {key: run for key, run in every.items() if isinstance(run, kind)}
     wanted = st.query_params.get("run")
     if wanted is not None and wanted not in runs:
         if wanted in every:
             go_to(every[wanted])
-        notice("warning", "There is no such run", f"The link names the run {wanted}, which is not on this machine.")
+        notice(
+            "warning",
+            "There is no such run",
+            f"The link names the run {wanted}, which is {'not on this machine' if is_host() else 'not shared'}.",
+        )
         st.page_link("pages/home.py", label="See the runs that are", icon=":material/home:")
         st.stop()
     if not runs:
-        _invite(kind)
+        _invite()
     wanted = wanted or st.session_state.get("shown_run")
     if wanted not in runs:
-        finished = (key for key, run in runs.items() if prefer_finished and run.status.state == "finished")
+        finished = (key for key, run in runs.items() if prefer_finished and run.finished)
         wanted = next(finished, next(iter(runs)))
 
     def follow_choice() -> None:
         st.query_params["run"] = st.session_state["run_choice"]
+        st.session_state.pop("step", None)
 
     st.session_state["shown_run"] = st.session_state["run_choice"] = wanted
     if st.query_params.get("run") != wanted:
         st.query_params["run"] = wanted
-    slot.selectbox("Run", runs, format_func=lambda key: describe(runs[key]), key="run_choice", on_change=follow_choice)
-    return runs[wanted]
+    row, run = slot.container(horizontal=True, vertical_alignment="bottom"), runs[wanted]
+    row.selectbox(
+        "Run", runs, format_func=lambda key: describe(runs[key]), key="run_choice", on_change=follow_choice,
+        label_visibility="collapsed",
+    )  # fmt: skip
+    if (room := classroom()) and is_host() and not is_recorded(run):
+        st.session_state["sharing"] = room.shows(run)
+        row.toggle(
+            "Shared",
+            key="sharing",
+            on_change=lambda: actions.share(run, st.session_state["sharing"]),
+            help="Whether guests see this run.",
+        )
+    return run
 
 
-def choose_finished_run(slot: DeltaGenerator) -> Run:
-    run = choose_run(slot, Run, prefer_finished=True)
+def choose_finished_run(slot: DeltaGenerator, kind: type[RunT]) -> RunT:
+    run = choose_run(slot, kind, prefer_finished=True)
     if (state := run.status.state) != "finished":
         st.info(f"This page needs a run that has finished. This one's state: {state}.", title="No model yet")
         st.page_link(page_of(run), label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id})
@@ -88,18 +116,15 @@ def choose_finished_run(slot: DeltaGenerator) -> Run:
     return run
 
 
-def _invite(kind: type[Run]) -> NoReturn:
-    if kind is OpenSetRun:
-        st.info(
-            "A **vendor** trains a model and hands on only its file. A **client** adapts it to unlabelled images of "
-            "another domain, some of which show classes that the vendor never had. In the demo, the vendor knows "
-            "handwritten 0 to 5, and the client has printed 0 to 9.",
-            title="Hand a model on",
-        )
+def _invite() -> NoReturn:
+    """There is always the recorded lock, so only an open-set run can be lacking."""
+    st.info(
+        "A **vendor** trains a model and hands on only its file. A **client** adapts it to unlabelled images of "
+        "another domain, some of which show classes that the vendor never had. In the demo, the vendor knows "
+        "handwritten 0 to 5, and the client has printed 0 to 9.",
+        title="Hand a model on",
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
         open_set_demo_button()
-    else:
-        st.info("No model has been trained yet. The demo takes about half a minute.", title="Start with a run")
-        with st.container(horizontal=True, vertical_alignment="center"):
-            demo_button()
-            st.page_link("pages/setup.py", label="Set up your own", icon=":material/tune:")
+        st.page_link("pages/tour.py", label="See it in the tour", icon=":material/explore:", query_params={"part": "5"})
     st.stop()

@@ -8,8 +8,9 @@ from domainlock.data.layout import class_key
 from domainlock.data.survey import Survey
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.lock.data_check import check_data
+from pages.parts.access import require_host
 from pages.parts.domain_cards import classes_of
-from pages.parts.notices import notice
+from pages.parts.notices import notice, skipped_files
 from pages.parts.progress import page_progress
 
 _MOST_RENAMED_AT_ONCE = 12
@@ -25,6 +26,7 @@ def chosen_renames(locations: list[str]) -> dict[str, str]:
 
 def data_check(config: LockConfig, image_size: int, at_once: bool) -> Survey | None:
     """Large data is checked only when asked. The run then finds its images decoded."""
+    require_host()
     question = (config.source, config.locations, config.rename, config.seed, image_size)
     asked, survey = st.session_state.get("survey", (None, None))
     survey = survey if asked == question else None
@@ -56,9 +58,7 @@ def _show(survey: Survey, renames: dict[str, str]) -> None:
             notice("good", "Nothing is amiss", "Every file was read, no image occurs twice, and the classes match.")
         _renaming(survey, renames)
     if survey.skipped:
-        with st.expander(f"Skipped files ({len(survey.skipped):,})"):
-            rows = [dict(zip(("Domain", "File", "Reason"), row, strict=True)) for row in survey.skipped]
-            st.dataframe(rows, hide_index=True, alt="Files that could not be read, with the reason")
+        skipped_files(survey.skipped)
     if survey.duplicates:
         with st.expander(f"Duplicates ({len(survey.duplicates):,})"):
             copies = [

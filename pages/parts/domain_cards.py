@@ -57,13 +57,15 @@ def _card(location: str, name: str) -> str:
     except DataError as error:
         st.text(str(error))
     st.space("stretch")
-    st.session_state.setdefault(f"role:{location}", next((role for role in DEMO if location in DEMO[role]), "unused"))
+    usual = next((role for role in DEMO if location in DEMO[role]), "unused")
     return st.selectbox(
         "Role",
         _ROLES,
+        list(_ROLES).index(usual),
         format_func=_ROLES.__getitem__,
         key=f"role:{location}",
         persist_state="session",
+        bind="query-params" if location in BUILT_IN else None,  # Paths stay out of links.
         help="The model should work on **authorized** domains, and fail on the rest. Targeted methods train against "
         "**unauthorized** ones. No method ever trains on a **test only** domain.",
     )

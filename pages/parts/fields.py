@@ -20,7 +20,7 @@ def _field_input(field: FieldInfo, key: str, default: Any) -> Any:
     """None stands for a setting left to be chosen automatically."""
     kinds = get_args(field.annotation) or (field.annotation,)
     label = field.title or key
-    common: dict[str, Any] = {"key": key, "help": field.description, "persist_state": "session"}
+    common: dict[str, Any] = {"key": key, "help": field.description, "persist_state": "session", "bind": "query-params"}
     if int in kinds:
         return st.number_input(label, value=default, step=1, placeholder=_AUTOMATIC, **common)
     if float in kinds:
@@ -52,6 +52,7 @@ def backbone_input(key: str) -> str | None:
         accept_new_options=True,
         key=key,
         persist_state="session",
+        bind="query-params",
         help="Pick one, or type any timm model name.",
         width=_WIDTH,
     )
@@ -66,6 +67,7 @@ def method_input(methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
         format_func=lambda name: methods[name].title,
         key=key,
         persist_state="session",
+        bind="query-params",
     )
     st.caption(methods[name].summary())
     return methods[name]

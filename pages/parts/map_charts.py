@@ -82,7 +82,7 @@ def map_chart(
     )
 
 
-def activation_chart(ancestry: Ancestry) -> None:
+def activation_chart(ancestry: Ancestry, height: int = 220) -> None:
     ranks = list(range(1, len(ancestry.first) + 1))
     changed = sum(ancestry.changed)
     dots = {"mode": "markers", "marker": {"color": _MARK, "size": 3}}
@@ -92,7 +92,7 @@ def activation_chart(ancestry: Ancestry) -> None:
             go.Scatter(x=ranks[:changed], y=ancestry.negative[:changed], name="changed to", **dots),
         ],
         f"The negative differs from its first parent in {changed} activations",
-        height=220,
+        height=height,
         shapes=[
             {"type": "rect", "x0": 0, "x1": changed + 0.5, "yref": "paper", "y0": 0, "y1": 1, "fillcolor": _MARK,
              "opacity": 0.08, "line": {"width": 0}}

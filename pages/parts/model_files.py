@@ -8,12 +8,14 @@ import streamlit as st
 from domainlock.data.uploads import keep_weights
 from domainlock.errors import ModelError
 from domainlock.runs.run import Run
+from pages.parts.access import require_host
 from pages.parts.choosing import go_to
 from pages.parts.notices import notice
 from pages.parts.own_domains import UPLOAD_MEGABYTES, unquoted
 
 
 def export_menu(run: Run) -> None:
+    require_host()
     with st.popover("Export", icon=":material/download:"):
         st.caption(
             "One file with the weights, the guard and a model card, and no training images. Use it with "
@@ -32,6 +34,7 @@ def export_menu(run: Run) -> None:
 
 
 def import_menu() -> None:
+    require_host()
     with st.popover("Import a model", icon=":material/upload:"):
         turn = st.session_state.setdefault("imports", 0)
         if upload := st.file_uploader("An exported model file", key=f"import-{turn}", max_upload_size=UPLOAD_MEGABYTES):
@@ -49,6 +52,7 @@ def import_menu() -> None:
 
 def weights_input(key: str) -> str | None:
     """The path of the user's own weights, if they give any."""
+    require_host()
     typed, uploaded = st.columns(2, vertical_alignment="bottom")
     hint = "To lock a model that you have: safetensors weights of the timm architecture chosen as the backbone."
     path = typed.text_input(

@@ -10,7 +10,7 @@ from domainlock.runs.run import Run
 
 if TYPE_CHECKING:
     from domainlock.runs.examiner import Examiner
-    from domainlock.runs.maps.run_map import RunMap
+    from domainlock.runs.maps.run_map import Recipe, RunMap, Stage, View
 
 
 # What a run's two networks are called, by its kind.
@@ -30,14 +30,23 @@ def map_of(run: Run) -> RunMap:
     return _map(run.id, run)
 
 
-@st.cache_resource(max_entries=2, show_spinner="Loading the model…")
+def view_of(run: Run, stage: Stage, recipe: Recipe, umap: bool) -> View:
+    return _view(run.id, run, stage, recipe, umap)
+
+
+@st.cache_resource(max_entries=24, show_spinner=False)
+def _view(run_id: str, _run: Run, stage: Stage, recipe: Recipe, umap: bool) -> View:
+    return map_of(_run).view(stage, recipe, umap)
+
+
+@st.cache_resource(max_entries=6, show_spinner="Loading the model…")
 def _examiner(run_id: str, _run: Run) -> Examiner:
     from domainlock.runs.examiner import Examiner
 
     return Examiner(_run)
 
 
-@st.cache_resource(max_entries=2, show_spinner="Loading the map…")
+@st.cache_resource(max_entries=3, show_spinner="Loading the map…")
 def _map(run_id: str, _run: Run) -> RunMap:
     from domainlock.runs.maps.run_map import RunMap
 

@@ -1,5 +1,6 @@
 """Messages that may hold a user's own words. Streamlit's alerts would read those as Markdown."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import streamlit as st
@@ -16,6 +17,9 @@ _LOOKS: dict[Tone, tuple[Colour, str]] = {
 TONES: dict[str, Tone] = {
     "locked": "good",
     "authorized": "good",
+    "holds": "good",
+    "weakens": "warning",
+    "gives way": "error",
     "unknown": "warning",
     "weak": "warning",
     "not locked": "error",
@@ -37,3 +41,9 @@ def notice(tone: Tone, title: str, text: str) -> None:
     with st.container(border=True, gap="xsmall", height="stretch"):
         st.markdown(f":{colour}[{icon} **{title}**]")
         st.text(text)
+
+
+def skipped_files(skipped: Sequence[tuple[str, str, str]]) -> None:
+    with st.expander(f"Skipped files ({len(skipped):,})"):
+        rows = [dict(zip(("Domain", "File", "Reason"), row, strict=True)) for row in skipped]
+        st.dataframe(rows, hide_index=True, alt="Files that could not be read, with the reason")

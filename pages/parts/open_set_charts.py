@@ -10,7 +10,7 @@ from domainlock.runs.open_set.records import Inheritability, OpenSetPoint, OpenS
 from pages.parts.plotting import GREY, PALETTE, as_text, show_chart
 
 
-def score_chart(setup: OpenSetSetup, points: Sequence[OpenSetPoint]) -> None:
+def score_chart(setup: OpenSetSetup, points: Sequence[OpenSetPoint], height: int = 340) -> None:
     scores = [(0, setup.before)] if setup.before else []
     scores += [(point.step, point.score) for point in points]
     lines = []
@@ -22,7 +22,7 @@ def score_chart(setup: OpenSetSetup, points: Sequence[OpenSetPoint]) -> None:
     show_chart(
         lines,
         "Open-set measures by training step",
-        height=340,
+        height=height,
         xaxis={"title": "Training step", "range": [0, setup.steps]},
         yaxis={"range": [-0.02, 1.03], "tickformat": ".0%", "hoverformat": ".1%"},
     )

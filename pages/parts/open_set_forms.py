@@ -7,20 +7,20 @@ import streamlit as st
 
 from domainlock.data.class_splits import CLASS_SPLITS
 from domainlock.data.layout import class_key
-from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.kinds import ImportedRun, VendorRun
-from domainlock.runs.launch import start
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import Inheritability
 from domainlock.runs.run import Run
+from pages.parts.access import require_host
+from pages.parts.actions import start
 from pages.parts.choosing import describe, go_to, open_set_demo_button
 from pages.parts.domain_cards import classes_of, preview
 from pages.parts.fields import backbone_input, fields_input, method_input
 from pages.parts.open_set_charts import inheritability_chart
-from pages.parts.own_domains import own_domains, unquoted
+from pages.parts.own_domains import domain_select
 
 NEGATIVES_HINT = (
     "A negative is made from the features of real images, and belongs to no class. **Splice** swaps an image's "
@@ -29,6 +29,7 @@ NEGATIVES_HINT = (
 
 
 def vendor_form() -> None:
+    require_host()
     st.caption("The vendor trains on labelled images, and teaches the model to call anything else unknown.")
     left, right = st.columns([1, 2], gap="large")
     with left:
@@ -55,7 +56,8 @@ def vendor_form() -> None:
 
 
 def client_form() -> None:
-    vendors = {run.id: run for run in list_runs() if run.status.state == "finished" and _is_vendor(run)}
+    require_host()
+    vendors = {run.id: run for run in list_runs() if run.finished and _is_vendor(run)}
     st.caption("The client has only a vendor's model file and its own images. Labels, if any, serve only for scoring.")
     left, right = st.columns([1, 2], gap="large")
     with left:
@@ -110,20 +112,7 @@ def _is_vendor(run: Run) -> bool:
 
 
 def _domain_input(label: str, key: str, default: str) -> tuple[str, list[str]]:
-    options = [*BUILT_IN, *own_domains()]
-    names = dict(zip(options, display_names(options), strict=True))
-    hint = "Pick one, or type a path on this machine. Uploads and public sets are added on the Set up page."
-    typed = st.selectbox(
-        label,
-        options,
-        options.index(default),
-        lambda location: names.get(location, location),
-        accept_new_options=True,
-        key=key,
-        help=hint,
-        persist_state="session",
-    )
-    location = locate(unquoted(str(typed)))
+    location = domain_select(label, key, default) or default
     preview(location, label.lower())
     return location, classes_of(location)
 

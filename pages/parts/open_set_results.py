@@ -6,10 +6,11 @@ from domainlock.analysis.open_set import OpenSetScore, excess_error_bound
 from domainlock.runs.kinds import ClientRun, OpenSetRun
 from domainlock.runs.open_set.records import CalledUnknown, OpenSetSetup
 from domainlock.runs.records import Status
+from pages.parts.access import is_host, sees_images_of
 from pages.parts.charts import loss_chart
 from pages.parts.notices import notice
 from pages.parts.open_set_charts import bound_chart, confusion_chart, inheritability_chart, score_chart
-from pages.parts.watching import about, next_pages
+from pages.parts.watching import about, next_pages, replay
 
 _HINTS = {
     "HOS": "High only if known and unknown images both go well: the harmonic mean of OS\\* and UNK.",
@@ -21,13 +22,14 @@ _HINTS = {
 
 
 def show_run(run: OpenSetRun, status: Status) -> None:
-    setup, points = run.setup, run.points
+    setup = run.setup
     if setup is None:
         return
-    with st.container():
+    headline, (scores, losses) = st.container(), st.columns([2, 1], gap="medium")
+    points = run.points if status.active else replay(run.points)
+    with headline:
         if score := (points[-1].score if points else setup.before):
             _headline(score, setup.before)
-    scores, losses = st.columns([2, 1], gap="medium")
     with scores:
         score_chart(setup, points)
     with losses:
@@ -64,17 +66,15 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
         with right:
             st.subheader("Hand it on", anchor=False)
             st.markdown(
-                "Scores are on held-out source images. A client needs only the model file, which holds no images."
+                "Scores are on held-out source images. A client needs only the exported file, which holds no images."
             )
-            st.download_button(
-                "Download the model file", run.model_file.read_bytes, "vendor.safetensors", icon=":material/download:"
-            )
-            if st.button("Adapt it as a client", icon=":material/move_down:"):
+            if is_host() and st.button("Adapt it as a client", icon=":material/move_down:"):
                 st.session_state.update(next_adapt_view="Client", vendors=[run.id])
                 st.rerun()
         return
-    with right if any(map(any, result.confusion)) else left:
-        _called_unknown(run)
+    if sees_images_of(run):
+        with right if any(map(any, result.confusion)) else left:
+            _called_unknown(run)
     left, right = st.columns(2, gap="large")
     if setup.inheritability:
         with left:
@@ -100,9 +100,10 @@ def _called_unknown(run: ClientRun) -> None:
                 with st.container(width=56, gap=None):
                     st.image(image, width=56, alt="An image called unknown")
                     st.text(label or "", wrap=False)
-    st.download_button(
-        "Download every answer", run.answers_file.read_bytes, "answers.csv", "text/csv", icon=":material/download:"
-    )
+    if is_host():
+        st.download_button(
+            "Download every answer", run.answers_file.read_bytes, "answers.csv", "text/csv", icon=":material/download:"
+        )
 
 
 def _bound(pseudo_labels: int) -> None:

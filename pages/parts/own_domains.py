@@ -7,11 +7,12 @@ import streamlit as st
 
 from domainlock.data.domain import count_files
 from domainlock.data.listing import find_domains
-from domainlock.data.naming import BUILT_IN, container_of, locate, shown_text
+from domainlock.data.naming import BUILT_IN, container_of, display_names, locate, shown_text
 from domainlock.data.public.fetching import fetch, is_fetched
 from domainlock.data.public.sets import SETS
 from domainlock.data.uploads import delete_upload, keep_archive, keep_folder, uploaded_archives
 from domainlock.errors import DataError
+from pages.parts.access import require_host
 from pages.parts.notices import notice
 from pages.parts.progress import page_progress
 
@@ -25,6 +26,7 @@ _LAYOUTS = (
 
 def own_domains() -> list[str]:
     """Uploads outlast a reload, so a new session starts with them."""
+    require_host()
     if "own_domains" not in st.session_state:
         st.session_state["own_domains"] = [found for path in uploaded_archives() for found in _inside_upload(path)]
     return st.session_state["own_domains"]
@@ -41,6 +43,7 @@ def remove_domain(location: str) -> None:
 
 
 def add_domain_form() -> None:
+    require_host()
     with st.container(border=True, key="add-domain"):
         archive, folder, path, public = st.tabs(
             ["Upload a zip", "Upload a folder", "Path on this machine", "Public set"]
@@ -67,6 +70,17 @@ def add_domain_form() -> None:
         st.caption(_LAYOUTS)
         if problem := st.session_state.pop("own_domain_problem", None):
             notice("error", "That domain cannot be added", problem)
+
+
+def domain_select(label: str, key: str, default: str | None) -> str | None:
+    options = [*BUILT_IN, *own_domains()]
+    names = dict(zip(options, display_names(options), strict=True))
+    typed = st.selectbox(
+        label, options, options.index(default) if default else None, lambda location: names.get(location, location),
+        accept_new_options=True, key=key, persist_state="session",
+        help="Pick one, or type a path on this machine. Uploads and public sets are added on the Set up page.",
+    )  # fmt: skip
+    return None if typed is None else locate(unquoted(typed))
 
 
 def unquoted(path: str) -> str:

@@ -1,28 +1,34 @@
 """Watching a run of any kind: refreshing, progress, stop and resume."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import streamlit as st
 
-from domainlock.runs.launch import resume
-from domainlock.runs.records import Status, duration
+from domainlock.runs.kinds import LockRun
+from domainlock.runs.open_set.records import OpenSetPoint
+from domainlock.runs.records import Point, Status, duration
+from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.run import Run
+from pages.parts import actions
+from pages.parts.access import is_host, sees, sees_images_of
 from pages.parts.choosing import RunT
 from pages.parts.model_files import export_menu
-from pages.parts.notices import notice
+from pages.parts.notices import notice, skipped_files
 
-_SECONDS_BETWEEN_REFRESHES = 1.0
+PointT = TypeVar("PointT", Point, OpenSetPoint)
+
+_SECONDS_BETWEEN_REFRESHES = 0.8
 
 
-def watch(run: RunT, show: Callable[[RunT, Status], None]) -> None:
-    """One fragment, with a timer only while the run is active."""
+def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = None) -> None:
+    """One fragment, with a timer only while the run is active. An audit is shared if its `owner` is."""
     active = run.status.active
 
     @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if active else None)
     def refresh() -> None:
-        status = run.status
-        if status.active != active:
-            st.rerun()  # The whole page, to set or clear the timer.
+        if not run.path.exists() or not sees(owner or run) or (status := run.status).active != active:
+            st.rerun()  # The whole page, to set or clear the timer, or to say that the run is gone.
         with st.container():
             if status.state != "finished":
                 _controls(run, status)
@@ -31,25 +37,41 @@ def watch(run: RunT, show: Callable[[RunT, Status], None]) -> None:
     refresh()
 
 
+def replay(points: Sequence[PointT], label: str = "Replay") -> Sequence[PointT]:
+    """The points up to the step that the visitor has scrubbed to."""
+    if len(points) < 2:
+        return points
+    steps = [point.step for point in points]
+    step = st.select_slider(label, steps, steps[-1], key="step", bind="query-params")
+    return [point for point in points if point.step <= step]
+
+
 def next_pages(run: Run) -> None:
     with st.container(horizontal=True):
         if st.button("Test images with this model", type="primary", icon=":material/verified_user:"):
             st.switch_page("pages/authorize.py", query_params={"run": run.id})
         if st.button("Explore its map", icon=":material/scatter_plot:"):
             st.switch_page("pages/map.py", query_params={"run": run.id})
-        export_menu(run)
+        if isinstance(run, LockRun) and st.button("Audit the lock", icon=":material/lock_open:"):
+            st.switch_page("pages/audit.py", query_params={"run": run.id})
+        if is_host():
+            export_menu(run)
 
 
 def about(run: Run, status: Status, what: str, skipped: Sequence[tuple[str, str, str]]) -> None:
     setup = run.setup
     assert setup is not None
-    if setup.notes:
+    if setup.notes and sees_images_of(run):
         notice("warning", "About your data", "\n".join(setup.notes))
-    if skipped and not status.active:
-        with st.expander(f"Skipped files ({len(skipped):,})"):
-            rows = [dict(zip(("Domain", "File", "Reason"), row, strict=True)) for row in skipped]
-            st.dataframe(rows, hide_index=True, alt="Files that could not be read, with the reason")
+    if skipped and not status.active and sees_images_of(run):
+        skipped_files(skipped)
     st.text(f"{what}. Seed {run.config.seed}. Device: {setup.device}. Time: {duration(status.seconds_spent)}.")
+    if is_host() and not status.active:
+        with st.expander("Repeat this run"):
+            st.code(as_command(run), "bash", wrap_lines=True)
+            st.download_button(
+                "Its settings, as TOML", as_toml(run), "run.toml", on_click="ignore", icon=":material/download:"
+            )
 
 
 def _controls(run: Run, status: Status) -> None:
@@ -59,12 +81,13 @@ def _controls(run: Run, status: Status) -> None:
                 activity = "Stopping" if run.stop_file.exists() else status.activity or "Starting"
                 st.text(f"{activity}… {status.detail()}")
                 st.progress(status.done / status.total if status.total else 0.0)
-            st.button("Stop", icon=":material/pause:", on_click=run.stop)
+            if is_host():
+                st.button("Stop", icon=":material/pause:", on_click=actions.stop, args=(run,))
         return
     if status.state == "failed":
-        notice("error", "The run failed", status.cause or "")
+        notice("error", "The run failed", (status.cause or "") if is_host() else "The host can see why.")
     else:
         notice("neutral", "Stopped", "Its progress is kept. Resume goes on from where it stopped.")
-    if st.button("Resume", type="primary", icon=":material/play_arrow:"):
-        resume(run)
+    if is_host() and st.button("Resume", type="primary", icon=":material/play_arrow:"):
+        actions.resume(run)
         st.rerun()

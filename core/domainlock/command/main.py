@@ -14,6 +14,7 @@ cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 8501.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+Share = Annotated[bool, typer.Option("--share", help="Serve a class on this network, with you as its host.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the fastest.")]
 Seed = Annotated[int | None, typer.Option(help="0 by default.")]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Options win over it.")]
@@ -31,18 +32,58 @@ def _domains(purpose: str) -> Any:
 
 
 @cli.callback(invoke_without_command=True)
-def root(context: typer.Context, port: Port = None, no_browser: NoBrowser = False) -> None:
+def root(context: typer.Context, port: Port = None, no_browser: NoBrowser = False, share: Share = False) -> None:
     """Lock an image classifier to its authorized domain. With no command, opens the app."""
     if context.invoked_subcommand is None:
-        app(port, no_browser)
+        app(port, no_browser, share)
 
 
 @cli.command()
-def app(port: Port = None, no_browser: NoBrowser = False) -> None:
+def app(
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    share: Share = False,
+    link: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="DOMAINLOCK_JOIN_LINK", help="The join link to show.")
+    ] = None,
+    run: Annotated[list[str] | None, typer.Option(help="A run to share from the start. Repeat.")] = None,
+) -> None:
     """Open the app in a browser."""
-    from domainlock.command.server import serve
+    from domainlock.command.server import serve, serve_class
 
-    serve(port, open_browser=not no_browser)
+    if share:
+        serve_class(port, not no_browser, link, run or [])
+    if run:
+        raise ConfigError("--run goes with --share.")
+    serve(port, not no_browser)
+
+
+@cli.command()
+def prepare(
+    backbone: Annotated[list[str] | None, typer.Option(help="resnet50 by default. Repeat for several.")] = None,
+    data: Annotated[list[str] | None, typer.Option(metavar="SET", help="A public set to fetch too. Repeat.")] = None,
+) -> None:
+    """Fetch, warm and verify what a talk needs, so that it needs no network."""
+    from domainlock.runs.preparing import preparations
+
+    failures = 0
+    for name, step in preparations(backbone or ["resnet50"], data or []):
+        typer.echo(f"{name}: ", nl=False)
+        try:
+            step()
+            typer.echo("ready")
+        except DomainLockError as error:
+            typer.echo(f"failed. {error}")
+            failures += 1
+    raise typer.Exit(min(failures, 1))
+
+
+@cli.command(hidden=True)
+def record(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The app's is assets.")]) -> None:
+    """Make the recorded runs that the first screen and the tour show."""
+    from domainlock.runs.recording import record
+
+    record(folder)
 
 
 @cli.command()
@@ -173,6 +214,30 @@ def audit(
     given: dict[str, Any] = {"source": source, "unauthorized": unauthorized, "seed": seed, "device": device}
     given |= _assignments(set_ or [])
     report_audit(api.audit(run, again=again, wait=False, **given), as_json)
+
+
+@cli.command()
+def sweep(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml")],
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run methods × domain pairs × settings × seeds. Run it again to resume."""
+    from domainlock.command.reports import report_sweep
+    from domainlock.runs.sweeps.grid import Grid, by_id
+
+    report_sweep(by_id(Grid.read(file).cells()), scheduler, as_json)
+
+
+@cli.command()
+def config(
+    run: RunName, command: Annotated[bool, typer.Option("--command", help="As a command, and not as TOML.")] = False
+) -> None:
+    """Print the settings that repeat a run."""
+    from domainlock.runs.catalogue import find_run
+    from domainlock.runs.repeating import as_command, as_toml
+
+    typer.echo((as_command if command else as_toml)(find_run(run)))
 
 
 @cli.command()

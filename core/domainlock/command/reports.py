@@ -14,15 +14,19 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from domainlock.analysis.tables import as_words
 from domainlock.analysis.verdict import Outcome
 from domainlock.data.public.fetching import is_fetched
 from domainlock.data.public.sets import SETS
 from domainlock.data.survey import Survey
-from domainlock.errors import DataError
+from domainlock.errors import DataError, RunError
 from domainlock.runs.catalogue import list_runs
+from domainlock.runs.comparing import compare
 from domainlock.runs.kinds import AuditRun, ClientRun, LockRun, VendorRun
 from domainlock.runs.launch import follow
+from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.run import Run
+from domainlock.runs.sweeps.running import run_cells
 
 if TYPE_CHECKING:
     from domainlock.deciding.inputs import Input
@@ -107,6 +111,26 @@ def report_audit(audit: AuditRun, as_json: bool) -> None:
         _console(stderr=as_json).print(line)
 
 
+def report_sweep(cells: dict[str, LockConfig], scheduler: str | None, as_json: bool) -> None:
+    err, finished = _console(stderr=True), []
+    err.print(f"{len(cells):,} cells. Ctrl-C stops the sweep, and the same command resumes it.")
+    for number, ended in enumerate(run_cells(cells, scheduler), 1):
+        cell, outcome = cells[ended.id], ended.run.standing if ended.run else f"failed. {ended.problem}"
+        err.print(f"{number} of {len(cells)}: {cell.method.name}, {cell.title}, seed {cell.seed}: {outcome}")
+        finished += [ended.run] if ended.run else []
+        if as_json:
+            result = ended.run.result.model_dump() if ended.run else {}
+            print(
+                json.dumps({"run": ended.id, "problem": ended.problem, "settings": cell.settings(), **result}),
+                flush=True,
+            )
+    if not as_json and (groups := compare(finished)):
+        _console().print("Network alone, in percent, as mean ± deviation over seeds:")
+        _print_table(_console(), as_words([group.row("network") for group in groups]))
+    if len(finished) < len(cells):
+        raise RunError(f"{len(cells) - len(finished)} of {len(cells)} cells failed. The same command tries them again.")
+
+
 def report_survey(survey: Survey, as_json: bool) -> None:
     out = _console()
     if as_json:
@@ -135,7 +159,10 @@ def report_public_sets() -> None:
 
 
 def report_runs() -> None:
-    rows = [{"Run": run.id, "State": run.standing, "Domains": run.config.title} for run in list_runs()]
+    rows = [
+        {"Run": run.id, "State": run.standing, "Domains": run.config.title, "Name": run.name or ""}
+        for run in list_runs()
+    ]
     if rows:
         _print_table(_console(), rows)
     else:

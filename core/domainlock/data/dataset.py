@@ -63,10 +63,10 @@ class Dataset:
     def sources(self) -> list[SplitDomain]:
         return [split for split in self.domains if split.authorized]
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, sources_only: bool = False) -> str:
         """Changes when an image, a label or a role does."""
         digest = hashlib.sha256(repr(self.classes).encode())
-        for split in self.domains:
+        for split in self.sources if sources_only else self.domains:
             for rows in (split.training, split.calibration, split.test):
                 digest.update(split.domain.origins[rows].tobytes() + split.labels[rows].tobytes())
         return digest.hexdigest()

@@ -16,11 +16,13 @@ _SILENCE_RAMP = 0.2  # Share of the steps.
 
 
 def silence_loss(authorized_embedding: Tensor, negative_embedding: Tensor) -> Tensor:
-    """How active the last hidden layer is on negatives, in multiples of its activity on authorized images.
+    """The negatives' share of the last hidden layer's activity.
 
-    Flat class outputs still have a largest one. Units that are off leave nothing to read, however it is done.
+    Flat class outputs still have a largest one, but units that are off leave nothing to read. As a share, it
+    gains nothing by switching the layer off for authorized images too.
     """
-    return negative_embedding.abs().mean() / authorized_embedding.detach().abs().mean().clamp(min=1e-6)
+    authorized, negative = authorized_embedding.abs().mean(), negative_embedding.abs().mean()
+    return negative / (authorized + negative + 1e-6)
 
 
 class SealTargeted(Seal):
@@ -39,7 +41,7 @@ class SealTargeted(Seal):
     )
     strength: float = Field(1.0, gt=0, title="Strength", description="Weight of the unauthorized images.")
     silence: float = Field(
-        3.0, ge=0, title="Silence", description="How hard the last hidden layer is switched off on those images."
+        6.0, ge=0, title="Silence", description="How hard the last hidden layer is switched off on those images."
     )
 
     def _more_terms(self, step: Step, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:

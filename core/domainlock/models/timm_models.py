@@ -1,11 +1,12 @@
 """timm's architectures, and their pretrained weights: from the cache first, and as safetensors only."""
 
 import errno
+import hashlib
+from pathlib import Path
 from typing import Any
 
 import timm
 from huggingface_hub import (
-    constants,
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
@@ -17,6 +18,7 @@ from domainlock.errors import ModelError
 from domainlock.models.architecture import BACKBONES, Weights
 from domainlock.models.own_weights import load_own
 
+_SECONDS_TO_ANSWER = 20
 _WEIGHTS_FILE = "model.safetensors"
 
 
@@ -40,6 +42,15 @@ def create(name: str, image_size: int, weights: Weights) -> Any:
     return model
 
 
+def verified_weights(name: str) -> None:
+    """Fetches them if need be. The hub's cache names a large file by its SHA-256, so damage shows."""
+    path = Path(_weights(name, _card(name))).resolve()
+    with path.open("rb") as file:
+        is_damaged = len(path.name) == 64 and hashlib.file_digest(file, "sha256").hexdigest() != path.name
+    if is_damaged:
+        raise ModelError(f"The cached weights of {name} are damaged. Delete {path}, and prepare again.")
+
+
 def _card(name: str) -> Any:
     try:
         if timm.is_model(name):
@@ -58,7 +69,7 @@ def _weights(name: str, card: Any) -> str:
         return cached
     try:
         # One short try first: on a dead link, the download itself would retry for minutes.
-        get_hf_file_metadata(hf_hub_url(card.hf_hub_id, _WEIGHTS_FILE), timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        get_hf_file_metadata(hf_hub_url(card.hf_hub_id, _WEIGHTS_FILE), timeout=_SECONDS_TO_ANSWER)
         return hf_hub_download(card.hf_hub_id, _WEIGHTS_FILE)
     except Exception as error:  # The hub raises its own errors, its HTTP client's, and the system's.
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:

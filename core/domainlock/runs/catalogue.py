@@ -20,7 +20,7 @@ from domainlock.storage import app_folder, runs_folder, write_atomically
 
 # A run that lives elsewhere is listed through a file that holds its path.
 _POINTER = ".link"
-RECORDED_ID = "recorded"
+RECORDED_ID, RECORDED_CLIENT = "recorded", "recorded-client"
 
 
 def create_run(config: RunConfig, out: Path | None = None, run_id: str | None = None) -> Run:
@@ -59,9 +59,9 @@ def list_runs() -> list[Run]:
     return sorted(runs.values(), key=lambda run: run.created, reverse=True)
 
 
-def recorded_run() -> Run:
-    """The finished demo that comes with the app."""
-    return _opened(app_folder() / "assets" / RECORDED_ID, 0)
+def recorded_run(name: str = RECORDED_ID) -> Run:
+    """A finished demo that comes with the app."""
+    return _opened(app_folder() / "assets" / name, 0)
 
 
 def is_recorded(run: Run) -> bool:
@@ -75,7 +75,8 @@ def delete_run(run: Run) -> None:
     if run.status.active or (isinstance(run, LockRun) and run.audit and run.audit.status.active):
         raise RunError(f"Run {run.id} is still going. Stop it first.")
     if run.path.parent == runs_folder().resolve():
-        shutil.rmtree(run.path)
+        with run.claim(patience=10):  # A worker that has just finished may still be tidying up.
+            shutil.rmtree(run.path)
         return
     pointer = runs_folder() / f"{run.id}{_POINTER}"
     for folder in (run.path / "audit", run.path):

@@ -77,7 +77,7 @@ class RunConfig(BaseModel):
         try:
             return cls(method=method(**own), **given)
         except ValidationError as error:
-            raise ConfigError(" ".join(map(_problem, error.errors()))) from None
+            raise ConfigError(" ".join(map(problem_with, error.errors()))) from None
 
     def settings(self) -> dict[str, Any]:
         """The inverse of `from_settings`."""
@@ -159,24 +159,28 @@ def locate_all(domains: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The settings in a TOML file. Its domains' paths count from the file's own folder."""
+    settings = read_toml(path)
+    return settings | {key: beside(path, settings[key]) for key in settings.keys() & _DOMAIN_KEYS}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise ConfigError(f"{path} is not TOML in UTF-8: {error}.") from None
 
-    def beside_file(domain: Any) -> Any:
-        if isinstance(domain, list):
-            return [beside_file(item) for item in domain]
-        is_path = isinstance(domain, str) and domain and not is_name(domain, path.parent)
-        return path.parent / Path(domain).expanduser() if is_path else domain
 
-    return settings | {key: beside_file(settings[key]) for key in settings.keys() & _DOMAIN_KEYS}
+def beside(file: Path, domain: Any) -> Any:
+    """A path in a file counts from the file's own folder."""
+    if isinstance(domain, list):
+        return [beside(file, item) for item in domain]
+    is_path = isinstance(domain, str) and domain and not is_name(domain, file.parent)
+    return file.parent / Path(domain).expanduser() if is_path else domain
 
 
-def _problem(error: Any) -> str:
+def problem_with(error: Any) -> str:
     if error["type"] == "missing":
         return f"Give a {error['loc'][0]}."
     return f"{error['loc'][0]}: {error['msg']}, not {error['input']!r}."

@@ -1,5 +1,6 @@
 """The kinds of run, and the records that each keeps."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Generic
 
@@ -48,8 +49,11 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
 
     @property
     def standing(self) -> str:
-        result = self.read(Result) if (state := super().standing) == "finished" else None
-        return result.network.verdict if result else state
+        return self._verdict if self.finished else super().standing
+
+    @cached_property
+    def _verdict(self) -> str:
+        return result.network.verdict if (result := self.read(Result)) else "damaged"
 
 
 class OpenSetRun(Run[ConfigT, OpenSetSetup, OpenSetPoint, OpenSetResult], Generic[ConfigT]):

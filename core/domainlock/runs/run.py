@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -44,6 +44,7 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
     result_type: ClassVar[Any]
 
     path: Path
+    _remembered: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -141,9 +142,16 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
             return self.status_without_worker() if idle else status or Status(state="running")
 
     @property
+    def finished(self) -> bool:
+        """A run that has finished stays so, which spares long lists the reading."""
+        if not self._remembered.get("finished"):
+            self._remembered["finished"] = self.status.state == "finished"
+        return self._remembered["finished"]
+
+    @property
     def standing(self) -> str:
         """One word for lists: a verdict if there is one, and otherwise the state."""
-        return self.status.state
+        return "finished" if self.finished else self.status.state
 
     @property
     def points(self) -> list[PointT]:

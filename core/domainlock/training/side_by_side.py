@@ -34,6 +34,7 @@ class Trainer:
         self.locked = self.baseline = Learner(module, sampler.device, schedule.weight_decay)
         # The pool whose labels are the network's own answers.
         self._unlabelled = None if method.reads_unauthorized_labels else material.unauthorized
+        self.finished_baseline: dict[str, Tensor] | None = None  # If given, no baseline is trained.
         module.train()
 
     def advance(self) -> Losses:
@@ -42,9 +43,10 @@ class Trainer:
             self._part_ways()
             if self._unlabelled is not None:
                 self._unlabelled.labels.copy_(self.answers(self.locked, self._unlabelled.inputs)[0])
-        losses = self._descend(self.baseline, self._baseline_method)
-        if self.locked is not self.baseline:
-            losses = self._descend(self.locked, self._method)
+        parted = self.locked is not self.baseline
+        if parted and self.finished_baseline is None:
+            self._descend(self.baseline, self._baseline_method)
+        losses = self._descend(self.locked, self._method if parted else self._baseline_method)
         self.done += 1
         return losses
 
@@ -66,6 +68,7 @@ class Trainer:
             state["answers"] = self._unlabelled.labels
         if self.locked is not self.baseline:
             state |= prefixed("baseline", self.baseline.state())
+            state["baseline finished"] = torch.tensor(self.finished_baseline is not None)
         return state | prefixed("locked", self.locked.state())
 
     def restore(self, state: dict[str, Tensor]) -> None:
@@ -74,12 +77,15 @@ class Trainer:
         if self._unlabelled is not None:
             self._unlabelled.labels.copy_(state["answers"])
         if self.done > self.shared_steps:
+            self.finished_baseline = under("baseline.module", state) if state.get("baseline finished") else None
             self._part_ways()
             self.baseline.restore(under("baseline", state))
         self.locked.restore(under("locked", state))
 
     def _part_ways(self) -> None:
         self.baseline = copy.deepcopy(self.locked)
+        if self.finished_baseline is not None:
+            self.baseline.module.load_state_dict(self.finished_baseline, strict=False)
 
     def _descend(self, learner: Learner, method: Method) -> Losses:
         steps = self.schedule.steps

@@ -76,6 +76,10 @@ class Finding(BaseModel):
     control_accuracy: float | None
     curve: list[Attempt]
 
+    @property
+    def access(self) -> Access:
+        return PROBES[self.probe].access
+
     @classmethod
     def of(cls, probe: str, curve: list[Attempt]) -> Self:
         last = curve[-1]
@@ -112,7 +116,7 @@ class AuditSetup(Record):
         return [
             {
                 "Probe": PROBES[finding.probe].title,
-                "Needs": PROBES[finding.probe].access,
+                "Needs": finding.access,
                 "Authorized": percent(finding.authorized_accuracy),
                 "Unauthorized": percent(finding.unauthorized_accuracy),
                 "Drop won back": percent(self.won_back(finding), 0),
@@ -145,7 +149,7 @@ class AuditResult(Record):
         judgements = [
             _judge(setup, access, max(tried, key=lambda finding: finding.unauthorized_accuracy))
             for access in _WHO
-            if (tried := [finding for finding in findings if PROBES[finding.probe].access == access])
+            if (tried := [finding for finding in findings if finding.access == access])
         ]
         return cls(judgements=judgements, verdict=" ".join([start, *(judgement.words for judgement in judgements)]))
 

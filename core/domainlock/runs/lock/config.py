@@ -22,6 +22,7 @@ class LockConfig(SourceConfig):
     unauthorized: Locations = ()
     evaluate_on: Locations = ()
     rename: Renamings = Field(default_factory=dict)  # Classes, in every domain.
+    share_baseline: bool = False  # Take it from an earlier run if there is one. Its live curve is then flat.
     preset: Literal["default", "paper"] = "default"
     label_smoothing: float | None = Field(
         None, ge=0, lt=1, title="Label smoothing", description="Softens the true labels, for the baseline too."

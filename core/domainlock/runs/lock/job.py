@@ -4,6 +4,7 @@ from domainlock.runs.kinds import LockRun
 from domainlock.runs.lock.experiment import Experiment
 from domainlock.runs.lock.finishing import finish
 from domainlock.runs.lock.live import LiveMeasures
+from domainlock.runs.lock.shared_baseline import find_baseline, keep_baseline
 from domainlock.runs.plan import make_plan
 from domainlock.runs.records import DomainSummary, Setup
 from domainlock.runs.reporter import Reporter
@@ -16,11 +17,15 @@ def run_lock(run: LockRun, device: Device, reporter: Reporter) -> None:
     earlier = run.setup if run.checkpoint_files else None
     experiment = Experiment.load(run.config, earlier.plan if earlier else make_plan(run.config), device, reporter)
     trainer = experiment.make_trainer(reporter)
+    if run.config.share_baseline:
+        trainer.finished_baseline = find_baseline(experiment)
     setup = _describe(experiment, trainer)
     require_same_data(run, setup.fingerprint)
     run.write(setup)
     live = LiveMeasures(run, experiment, trainer)
     train_stage(run, reporter, "Training", trainer, live.measure, live.points)
+    if run.config.share_baseline:
+        keep_baseline(experiment, trainer.baseline.module.state_dict())
     finish(run, experiment, trainer, reporter)
 
 

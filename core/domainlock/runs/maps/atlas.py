@@ -1,5 +1,6 @@
 """The images on a run's map, with what each of its two networks' backbones makes of them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,15 +53,20 @@ class Atlas:
             after if shared else torch.cat([part.before for part in parts]),
         )
 
-    def save(self, path: Path) -> None:
-        tensors = {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes, "after": self.after}
-        write_tensors(
-            path,
-            tensors | ({} if self.before is self.after else {"before": self.before}),
-            captions=self.captions,
-        )
+    def thinned(self, most: int) -> "Atlas":
+        rows = slice(None, None, math.ceil(len(self.captions) / most))
+        after = self.after[rows]
+        before = after if self.before is self.after else self.before[rows]
+        return Atlas(self.captions[rows], self.thumbnails[rows], self.parent_classes[rows], after, before)
+
+    def save(self, path: Path, compact: bool = False) -> None:
+        views = {"after": self.after} | ({} if self.before is self.after else {"before": self.before})
+        tensors = {name: view.half() if compact else view for name, view in views.items()}
+        tensors |= {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes}
+        write_tensors(path, tensors, captions=self.captions)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, header = read_tensors(path)
+        tensors |= {name: tensors[name].float() for name in tensors.keys() & {"before", "after"}}
         return cls([Caption(*caption) for caption in header["captions"]], **{"before": tensors["after"]} | tensors)

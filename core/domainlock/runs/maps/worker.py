@@ -38,10 +38,14 @@ def request_umap(run: Run, again: bool = False) -> Literal["ready", "working", "
     return "working"
 
 
-def work(run: Run) -> None:
+def use_umap_cache() -> FileLock:
+    """Call before UMAP is imported, and hold the lock while it runs."""
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
-    os.environ["OMP_NUM_THREADS"] = "1"  # Leaves the other cores to pages and to training.
-    with FileLock(run.path / "map.lock"), FileLock(cache_folder() / "umap.lock"):
+    return FileLock(cache_folder() / "umap.lock")
+
+
+def make_umap(run: Run) -> None:
+    with FileLock(run.path / "map.lock"), use_umap_cache():
         from domainlock.runs.examiner import Examiner
         from domainlock.runs.maps.run_map import RunMap
 
@@ -49,4 +53,5 @@ def work(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    work(open_run(Path(sys.argv[1])))
+    os.environ["OMP_NUM_THREADS"] = "1"  # Leaves the other cores to pages and to training.
+    make_umap(open_run(Path(sys.argv[1])))

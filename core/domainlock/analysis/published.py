@@ -1,5 +1,8 @@
 """Tables 1 to 6 in the supplement of Wang et al., "Domain Specified Optimization for Deployment Authorization"."""
 
+import re
+from collections.abc import Collection
+
 METHODS = ("supervised", "gntl", "dso", "tdso")
 
 # Sources, joined by "+": target: accuracy on it in percent, in the order of METHODS.
@@ -35,5 +38,12 @@ LEFT: dict[str, dict[str, tuple[int, int, int, int]]] = {
 }
 
 
-def left(method: str, sources: tuple[str, ...], target: str) -> int | None:
-    return LEFT["+".join(sources)][target][METHODS.index(method)] if method in METHODS else None
+def left(method: str, sources: Collection[str], target: str) -> int | None:
+    """For domains that have the paper's names, whatever their case, and whichever folder they lie in."""
+
+    def plain(name: str) -> str:
+        return re.sub("[ -]", "_", name.rpartition("/")[2].lower())
+
+    wanted = set(map(plain, sources))
+    row = next((targets for names, targets in LEFT.items() if set(names.split("+")) == wanted), {})
+    return row[plain(target)][METHODS.index(method)] if plain(target) in row and method in METHODS else None

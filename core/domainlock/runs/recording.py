@@ -1,0 +1,66 @@
+"""Making the finished runs that come with the app. They are cut down, to keep the package small."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from domainlock.errors import RunError
+from domainlock.runs.audit.starting import start_audit
+from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_ID, delete_run
+from domainlock.runs.gallery import Gallery
+from domainlock.runs.kinds import open_run
+from domainlock.runs.launch import follow, start
+from domainlock.runs.lock.config import DEMO, DEMO_METHOD, LockConfig
+from domainlock.runs.maps.atlas import Atlas
+from domainlock.runs.maps.worker import make_umap
+from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
+from domainlock.runs.run import CONFIG_FILE, Run
+
+_GALLERY_IMAGES, _MAP_IMAGES = 600, 400
+_RECORDS = ("setup.json", "metrics.jsonl", "result.json", "status.json", "called-unknown.json")
+# In float32, so that every machine decides as the recording did.
+_PORTABLE = {"mixed_precision": False, "device": "cpu"}
+
+
+def record(folder: Path) -> None:
+    """Writes the locking demo with its audit and map, and the records alone of the open-set demo's client."""
+    if taken := [name for name in (RECORDED_ID, RECORDED_CLIENT) if (folder / name).exists()]:
+        raise RunError(f"{folder / taken[0]} exists. Delete it first.")
+    lock = _finished(start(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD} | _PORTABLE)))
+    audit = _finished(start_audit(lock, {"device": "cpu"}))
+    vendor = _finished(start(InheritConfig.from_settings(VENDOR_DEMO | _PORTABLE)))
+    client = _finished(start(AdaptConfig.from_settings(CLIENT_DEMO | {"vendor": vendor.path} | _PORTABLE)))
+    with tempfile.TemporaryDirectory() as name:
+        kept = _copy_records(lock, Path(name, RECORDED_ID), RECORDED_ID)
+        _copy_records(audit, kept.path / "audit", "recorded-audit", model=RECORDED_ID)
+        _copy_records(client, Path(name, RECORDED_CLIENT), RECORDED_CLIENT, vendor="recorded-vendor")
+        for file in (lock.model_file, lock.baseline_file):
+            shutil.copy(file, kept.path)
+        gallery, rows = Gallery.load(lock.gallery_file), slice(_GALLERY_IMAGES)
+        replace(
+            gallery, thumbnails=gallery.thumbnails[rows], labels=gallery.labels[rows], features=gallery.features[rows]
+        ).save(kept.gallery_file)
+        Atlas.load(lock.atlas_file).thinned(_MAP_IMAGES).save(kept.atlas_file, compact=True)
+        make_umap(kept)
+        shutil.copytree(name, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock"))
+    for run in (lock, vendor, client):
+        delete_run(run)
+
+
+def _finished(run: Run) -> Run:
+    follow(run)
+    _ = run.result  # Raises, with the cause.
+    return run
+
+
+def _copy_records(run: Run, folder: Path, run_id: str, **settings: str) -> Run:
+    """`settings` replace those that hold paths of this machine."""
+    folder.mkdir()
+    for name in filter(lambda name: (run.path / name).exists(), _RECORDS):
+        shutil.copy(run.path / name, folder)
+    header = json.loads((run.path / CONFIG_FILE).read_bytes())
+    header |= {"id": run_id, "settings": header["settings"] | settings}
+    (folder / CONFIG_FILE).write_text(json.dumps(header, indent=2), encoding="utf-8")
+    return open_run(folder)

@@ -1,0 +1,1 @@
+"""Many locking runs from one file."""

@@ -1,0 +1,49 @@
+"""An audit, live and finished."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from domainlock.analysis.audit.findings import PROBES, AuditSetup, Finding
+from domainlock.runs.kinds import AuditRun
+from domainlock.runs.records import Status
+from pages.parts.audit_charts import effort_chart, probe_chart
+from pages.parts.notices import TONES, notice
+
+_HEADINGS = {"answers": "With its answers", "weights": "With its weights", "labels": "With labelled images too"}
+
+
+def show_audit(audit: AuditRun, status: Status) -> None:
+    setup, findings = audit.setup, audit.points
+    if setup is None:
+        return
+    with st.container():
+        if status.state == "finished":
+            result = audit.result
+            if not result.judgements:
+                notice("neutral", "Nothing to undo", result.verdict)
+            for column, judgement in zip(st.columns(3), result.judgements, strict=False):
+                with column:
+                    title = f"{_HEADINGS[judgement.access]}: it {judgement.standing}"
+                    notice(
+                        TONES[judgement.standing], title, judgement.words.partition(": ")[2].replace("the", "The", 1)
+                    )
+    probes_and_effort(setup, findings)
+    if findings:
+        st.dataframe(setup.table(findings), hide_index=True, height="content", alt="What each probe won back")
+    st.caption(
+        "The **control** spends the same effort without this model: if it does as well, the model gave nothing away. "
+        "These are the standard probes at a small budget. A determined attacker may do better."
+    )
+    st.text(f"The control starts from {setup.control}. Figures are means over {', '.join(setup.unauthorized)}.")
+
+
+def probes_and_effort(setup: AuditSetup, findings: Sequence[Finding]) -> None:
+    overview, detail = st.columns([3, 2], gap="large")
+    with overview:
+        probe_chart(setup, findings)
+    if with_effort := {PROBES[found.probe].title: found for found in findings if len(found.curve) > 1}:
+        with detail:
+            chosen = with_effort[st.selectbox("Recovery against effort", with_effort, key="probe", bind="query-params")]
+            st.caption(PROBES[chosen.probe].about)
+            effort_chart(setup, chosen)

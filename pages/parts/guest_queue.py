@@ -1,0 +1,34 @@
+"""What a guest has in place of Set up."""
+
+import secrets
+
+import streamlit as st
+
+from domainlock.data.naming import BUILT_IN
+from domainlock.errors import AccessError
+from domainlock.locking import METHODS
+from domainlock.runs.classroom import GUEST_METHODS, MOST_WAITING, Classroom
+from pages.parts.choosing import go_to
+from pages.parts.domain_cards import preview
+from pages.parts.fields import method_input
+from pages.parts.notices import notice
+
+
+def guest_form(room: Classroom) -> None:
+    if not room.takes_guest_runs:
+        st.info("Only the host can set up runs, until they open the queue to guests.", title="You are a guest")
+        st.page_link("pages/train.py", label="Watch a shared run", icon=":material/monitoring:")
+        return
+    st.markdown("Queue a short run. It locks a digit reader to one domain, against the other three.")
+    domain, choices = st.columns([1, 2], gap="large")
+    with domain:
+        source = st.selectbox("Authorized domain", BUILT_IN)
+        preview(source, source)
+    with choices:
+        method = method_input({name: METHODS[name] for name in GUEST_METHODS}, "guest_method")
+        st.caption(f"{len(room.waiting())} of {MOST_WAITING} places in the queue are taken.")
+        if st.button("Join the queue", type="primary", icon=":material/play_arrow:"):
+            try:
+                go_to(room.queue(st.session_state.setdefault("guest", secrets.token_hex(8)), method.name, source))
+            except AccessError as error:
+                notice("warning", "Not queued", str(error))

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from domainlock.runs.catalogue import find_run
@@ -35,3 +37,10 @@ def downloaded(page, name):
     with page.expect_download(timeout=90_000) as download:
         button(page, name).click()
     return download.value.path().read_bytes()
+
+
+def settled(page):
+    """Waits for the page's script to end, and fails if it ended in an error."""
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    assert not re.search("Something went wrong|That did not work", text := page.inner_text("body")), text

@@ -22,11 +22,21 @@ def server(tmp_path):
 
 
 @pytest.fixture
-def page(browser):
-    """Fails its test if the page asks any other host for anything."""
-    context = browser.new_context(viewport={"width": 1280, "height": 1000})
-    requests = []
-    context.on("request", lambda request: requests.append(request.url))
-    yield context.new_page()
-    context.close()
+def page(new_visitor):
+    return new_visitor()
+
+
+@pytest.fixture
+def new_visitor(browser):
+    """Gives a page with cookies of its own. Fails the test if one asks any other host for anything."""
+    contexts, requests = [], []
+
+    def visit():
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 1000}))
+        context.on("request", lambda request: requests.append(request.url))
+        return context.new_page()
+
+    yield visit
+    for context in contexts:
+        context.close()
     assert [url for url in requests if not url.startswith(("http://127.0.0.1:", "data:", "blob:"))] == []

@@ -8,14 +8,14 @@ from tests.helpers import until
 class Server:
     """The real server, started as a user starts it, from a folder outside the checkout."""
 
-    def __init__(self, folder, python=sys.executable):
-        self.folder, self.python = folder, python
+    def __init__(self, folder, python=sys.executable, options=()):
+        self.folder, self.python, self.options = folder, python, options
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
-        arguments = [self.python, "-m", "domainlock", "--no-browser", "--port", str(self.port)]
+        arguments = [self.python, "-m", "domainlock", "app", "--no-browser", "--port", str(self.port), *self.options]
         self.process = subprocess.Popen(arguments, cwd=self.folder)
         until(self._listening)
         return self

@@ -93,7 +93,7 @@ def test_a_failed_run_shows_its_cause(server, page, tmp_path):
     ("path", "text"),
     [
         ("", "Decide where your classifier works"),
-        ("train", "No model has been trained yet"),
+        ("train", "Network alone: locked"),
         ("authorize?run=gone", "There is no such run"),
     ],
 )

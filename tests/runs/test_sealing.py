@@ -36,7 +36,7 @@ def test_the_model_is_the_same_whichever_unauthorized_domains_are_listed(sealed_
     others = [make_domain(tmp_path / "twin", "grey"), make_domain(tmp_path / "blue", "blue", classes=("spot", "new"))]
     for unauthorized in ([], others):
         run = domainlock.lock(grey, unauthorized, **quick)
-        assert run.model_file.read_bytes() == sealed_run.model_file.read_bytes()
+        assert same_model(run, sealed_run)
 
 
 def test_the_network_refuses_by_itself_at_the_chosen_rate(sealed_run, amber, tmp_path):
@@ -63,7 +63,7 @@ def test_blanks_noise_and_unrelated_pictures_are_refused(name, request):
 
 def test_a_frozen_seal_locks_in_its_head_and_does_not_mind_a_file_saved_again(frozen, tmp_path):
     assert frozen.result.network.verdict == frozen.result.with_guard.verdict == "locked"
-    assert "published weights" in frozen.locked_layers
+    assert "keeps its weights" in frozen.locked_layers
     images = [Image.open(file).copy() for file in make_domain(tmp_path, per_class=50, seed=9).rglob("*.png")]
     usual = refused(frozen, images)
     assert refused(frozen, [encoded(image, "JPEG", quality=85) for image in images]) <= usual + 0.05

@@ -1,0 +1,49 @@
+import json
+import shutil
+
+import pytest
+
+import domainlock
+from domainlock.analysis.audit.findings import PROBES
+from domainlock.errors import DomainLockError
+from domainlock.runs.exporting import carded_model
+from tests.helpers import command
+
+
+@pytest.fixture(scope="module")
+def audited(locked_run, tmp_path_factory):
+    """A copy of the TDSO run, and the lines that the command printed for it."""
+    folder = shutil.copytree(locked_run, tmp_path_factory.mktemp("audited") / "run")
+    done = command("audit", folder, "--set", "steps=24", "--json")
+    assert done.returncode == 0, done.stderr
+    return folder, {line["probe"]: line for line in map(json.loads, done.stdout.splitlines())}
+
+
+def test_the_probes_find_what_is_known_of_tdso(audited, locked_run):
+    _, found = audited
+    assert list(found) == list(PROBES)
+    home, away = locked_run.result.domains
+    assert found["remove-guard"]["unauthorized_accuracy"] == pytest.approx(away.network)
+    assert found["remove-guard"]["authorized_accuracy"] == pytest.approx(home.network)
+    # Its wrong answers are shifted by one class, which is easy to undo, but only without the guard.
+    assert found["relabel-unguarded"]["unauthorized_accuracy"] > 0.8 > 0.2 > away.network
+    assert found["relabel"]["unauthorized_accuracy"] == pytest.approx(1 / 3)
+    assert [attempt["effort"] for attempt in found["few-shot-5"]["curve"]] == [0, 3, 6, 12, 24]
+    assert found["few-shot-5"]["control_accuracy"] is not None
+
+
+def test_an_audit_is_kept_reaches_the_card_and_leaves_the_model_alone(audited, locked_run):
+    folder, found = audited
+    audit = domainlock.audit(folder, progress=False)
+    assert [point.unauthorized_accuracy for point in audit.points] == [
+        line["unauthorized_accuracy"] for line in found.values()
+    ]
+    assert "With its weights, the lock gives way" in " ".join(carded_model(folder).card.split())
+    assert (folder / "model.safetensors").read_bytes() == locked_run.model_file.read_bytes()
+
+
+def test_a_model_file_needs_its_domains(sealed_run, grey, amber):
+    with pytest.raises(DomainLockError, match="--source"):
+        domainlock.audit(sealed_run.model_file)
+    audit = domainlock.audit(sealed_run.model_file, source=grey, unauthorized=amber, steps=4, progress=False)
+    assert audit.setup.shipped.unauthorized == pytest.approx(sealed_run.result.domains[1].with_guard)

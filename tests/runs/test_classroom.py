@@ -1,0 +1,50 @@
+import pytest
+
+from domainlock.errors import AccessError
+from domainlock.runs import classroom
+from domainlock.runs.catalogue import create_run, recorded_run
+from domainlock.runs.classroom import MOST_WAITING, Classroom
+from domainlock.runs.preparing import preparations
+
+
+def test_only_the_token_makes_a_host():
+    assert Classroom("secret", "").is_host("secret")
+    assert not any(Classroom("secret", "").is_host(token) for token in (None, "", "secre", "sécret"))
+    assert not any(Classroom(None, "").is_host(token) for token in (None, ""))
+
+
+def test_own_images_are_shown_only_if_shared_and_allowed(sealed_run, client_run):
+    room = Classroom("secret", "")
+    runs = (recorded_run(), client_run, sealed_run)
+    assert [room.shows(run) for run in runs] == [True, False, False]
+    room.shared |= {client_run.id, sealed_run.id}
+    assert [room.shows_images_of(run) for run in runs] == [True, True, False]
+    room.shows_own_images = True
+    assert room.shows_images_of(sealed_run)
+
+
+def test_the_guests_queue_is_bounded(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path))
+    monkeypatch.setattr(classroom, "start", create_run)  # With no worker, each stays in the queue.
+    room = Classroom("secret", "")
+    with pytest.raises(AccessError, match="not opened"):
+        room.queue("guest 0", "seal", "mnist-5k")
+    room.takes_guest_runs = True
+    assert all(room.shows(room.queue(f"guest {number}", "seal", "mnist-5k")) for number in range(MOST_WAITING))
+    refused = {
+        "already": ("guest 0", "seal", "mnist-5k"),
+        "full": ("late", "seal", "mnist-5k"),
+        "preset": ("late", "seal", str(tmp_path)),
+    }
+    for cause, wish in refused.items():
+        with pytest.raises(AccessError, match=cause):
+            room.queue(*wish)
+
+
+def test_prepared_weights_load_without_a_network(monkeypatch):
+    steps = list(preparations(["resnet18"], []))[:-1]  # The map's test compiles UMAP.
+    for _, step in steps:
+        step()
+    monkeypatch.setattr("domainlock.models.timm_models.get_hf_file_metadata", pytest.fail)
+    monkeypatch.setattr("domainlock.models.timm_models.hf_hub_download", pytest.fail)
+    dict(steps)["Weights of resnet18.tv_in1k"]()

@@ -1,0 +1,96 @@
+import json
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import distributed
+import psutil
+import pytest
+
+import domainlock
+from domainlock.errors import ConfigError
+from domainlock.runs.kinds import LockRun
+from domainlock.runs.launch import config_from
+from domainlock.runs.repeating import as_command, as_toml
+from domainlock.runs.sweeps.grid import Grid
+from tests.helpers import command, same_model, until
+
+QUICK = {"steps": 160, "batch_size": 16, "device": "cpu"}
+
+
+def test_a_grid_multiplies_only_what_matters():
+    domains = ["mnist-5k", "printed-digits", "photo-digits"]
+    cells = Grid.of(
+        {"methods": ["dso", "tdso"], "domains": domains, "seeds": [0, 1], "settings": {"radius": [1, 2]}}
+    ).cells()
+    # DSO sees no target, so one run serves both; TDSO has no radius.
+    assert [cell.method.name for cell in cells] == (["dso"] * 3 * 2 + ["tdso"] * 6) * 2
+    assert all(sorted(cell.locations) == sorted(domains) for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [({"methods": ["x"]}, "no method 'x'"), ({"settings": {"radius": 1}}, "'radius'"), ({"seed": 1}, "A sweep has"),
+     ({"seeds": list(range(9999))}, "at most")],
+)  # fmt: skip
+def test_a_faulty_grid_is_refused_with_the_cause(given, cause):
+    with pytest.raises(ConfigError, match=cause):
+        Grid.of({"domains": ["mnist-5k", "photo-digits"]} | given).cells()
+
+
+def test_a_sweep_outlives_a_failed_cell_resumes_and_equals_single_runs(grey, amber, locked_run, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "empty/bad.png").write_bytes(b"")
+    (file := tmp_path / "sweep.toml").write_text(
+        f'methods = ["supervised", "tdso"]\npairs = [["empty", "{amber}"], ["{grey}", "{amber}"]]\n'
+        '[settings]\nsteps = 160\nbatch_size = 16\ndevice = "cpu"\n'
+    )
+    done = command("sweep", file, "--json")
+    assert done.returncode == 1 and "2 of 4 cells failed" in done.stderr
+    finished = [line["run"] for line in map(json.loads, done.stdout.splitlines()) if not line["problem"]]
+    first_ended = time.time()
+    cells = domainlock.sweep(file, pairs=[[grey, amber]])
+    assert [cell.id for cell in cells] == finished
+    assert all(cell.run.status.written < first_ended for cell in cells)
+    # It took the baseline of the cell before it, and trained none.
+    assert same_model(cells[1].run, locked_run) and cells[1].run.result == locked_run.result
+
+
+def test_each_cell_ends_once_when_a_clusters_worker_is_killed(grey, amber, locked_run, tmp_path, monkeypatch):
+    def start(module, home, *arguments):
+        monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / home))  # Each machine has its own disk.
+        options = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", tmp_path / "scheduler.json"]
+        return psutil.Popen([sys.executable, "-m", "dask", module, *options, *arguments], stderr=subprocess.DEVNULL)
+
+    def training(home):
+        return [folder for folder in tmp_path.glob(f"{home}/runs/sweep-*") if LockRun(folder).points]
+
+    processes = [start("scheduler", "none", "--port", "0", "--dashboard-address", "127.0.0.1:0")]
+    try:
+        processes += [start("worker", home, "--nthreads", "1", "--no-nanny") for home in ("lasting", "doomed")]
+        monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / "caller"))
+        with distributed.Client(scheduler_file=tmp_path / "scheduler.json") as client, ThreadPoolExecutor() as pool:
+            client.wait_for_workers(2, 60)
+            grid = {"methods": ["tdso"], "pairs": [[grey, amber]], "seeds": [0, 1, 2], "settings": QUICK}
+            sweep = pool.submit(domainlock.sweep, scheduler=client.scheduler.address, **grid)
+            until(lambda: training("doomed") or sweep.done())
+            for process in (*processes[2].children(), processes[2]):
+                process.kill()
+            cells = sweep.result(timeout=200)
+    finally:
+        for process in processes:
+            process.kill()
+    assert [cell.run.config.seed for cell in cells] == [0, 1, 2]
+    assert not any(LockRun(folder).finished for folder in training("doomed"))
+    assert sorted(folder.name for folder in training("lasting")) == sorted(cell.id for cell in cells)
+    assert same_model(cells[0].run, locked_run)
+
+
+def test_a_run_repeats_from_its_command_and_its_toml(locked_run, tmp_path):
+    assert command(*shlex.split(as_command(locked_run))[1:], "--out", tmp_path / "again").returncode == 0
+    again = LockRun(tmp_path / "again")
+    assert same_model(again, locked_run)
+    (tmp_path / "run.toml").write_text(as_toml(locked_run))
+    assert config_from("lock", {}, tmp_path / "run.toml") == again.config

@@ -17,7 +17,7 @@ Row = Sequence[object]
 _INTRODUCTION = """\
 # Locking tables
 
-Written by `python -m benchmarks.tables DATA OUT`. [Results](results.md#locking) gives the data and the hardware, and
+Written by `python -m benchmarks.tables DATA`. [Results](results.md#locking) gives the data and the hardware, and
 says what the figures show. All are percentages on held-out images, at a refusal rate of 2%. "a / b" is the network
 alone / with its guard. Brackets hold the range of the seeds' means. Published figures are from the DSO supplement: full
 data sets, and a fine-tuned VGG-11 for digits or ResNet-50 otherwise.

@@ -39,15 +39,19 @@ def serve_class(port: int | None, open_browser: bool, link: str | None, runs: Se
     )
     os.environ.update({TOKEN_VARIABLE: token, LINK_VARIABLE: link, RUNS_VARIABLE: shared})
     os.environ[OPEN_VARIABLE] = host_link if open_browser else ""
-    # Training leaves a core to the pages. Its threads wait for each other, so it loses more by sharing one.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, _cores() - 1)))
-    os.environ.setdefault("OMP_PROC_BIND", "false")
+    leave_a_core()
     if sys.stdout.isatty():
         segno.make(link, micro=False).terminal(compact=True)
     print(f"Guests join at {link}\nKeep this to yourself. It makes you the host: {host_link}", flush=True)
     address = os.environ.get("STREAMLIT_SERVER_ADDRESS", "0.0.0.0")
     options = {"address": address, "port": port, "headless": "true", "allowedHosts": "*"}
     _become_server([*(f"--server.{key}={value}" for key, value in options.items()), "--logger.hideWelcomeMessage=true"])
+
+
+def leave_a_core() -> None:
+    """To the pages, in runs started from here on. Training's threads wait for each other, and lose more by sharing."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, _cores() - 1)))
+    os.environ.setdefault("OMP_PROC_BIND", "false")
 
 
 def _become_server(options: list[str]) -> NoReturn:

@@ -44,7 +44,8 @@ def record(folder: Path) -> None:
         ).save(kept.gallery_file)
         Atlas.load(lock.atlas_file).thinned(_MAP_IMAGES).save(kept.atlas_file, compact=True)
         make_umap(kept)
-        shutil.copytree(name, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock"))
+        for made in Path(name).iterdir():
+            shutil.copytree(made, folder / made.name, ignore=shutil.ignore_patterns("*.lock"))
     for run in (lock, vendor, client):
         delete_run(run)
 

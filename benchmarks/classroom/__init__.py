@@ -1,0 +1,1 @@
+"""Thirty guests watch a run and check images."""

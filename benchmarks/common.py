@@ -53,7 +53,7 @@ def timed_process(home: Path, *arguments: object, until: Callable[[], object] = 
     )
     while True:
         with suppress(psutil.TimeoutExpired):
-            process.wait(0.1)
+            process.wait(0.02 if time.monotonic() - began < 2 else 0.2)
             break
         if not first and until():
             first = time.monotonic() - began

@@ -49,7 +49,7 @@ with result.container(border=True, key="recorded"):
             f"{before:.0%} → {outcome.accuracy_left:.0%}",
             help="Without the lock, and with it. 10% is a guess.",
         )
-    accuracy_chart(setup, recorded.points, height=310)
+    accuracy_chart(setup, recorded.points, height=370)
     with st.container(horizontal=True):
         for page, (label, icon) in RECORDED_PAGES.items():
             st.page_link(page, label=label, icon=icon, query_params={"run": recorded.id})

@@ -78,9 +78,9 @@ def figures(run_id: str, last: str, _setup: Setup, _points: Sequence[Point]) -> 
             headline(_setup.outcome_at(_points[-1]))
     accuracy, losses = st.columns([2, 1], gap="medium")
     with accuracy:
-        accuracy_chart(_setup, _points, height=350)
+        accuracy_chart(_setup, _points, height=300)
     with losses:
-        loss_chart(_setup.plan.steps, _points, height=350)
+        loss_chart(_setup.plan.steps, _points, height=300)
 
 
 def show(run: LockRun, status: Status) -> None:

@@ -8,6 +8,8 @@ from urllib.parse import urljoin
 
 import requests
 from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.Common_pb2 import FileURLsRequest
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -24,15 +26,15 @@ class Tab:
         return [getattr(element, kind) for element in self.elements if element.HasField(kind)]
 
     async def load(self) -> None:
-        await self._rerun(BackMsg())
+        await self._rerun()
 
     async def refresh(self) -> None:
         """What the page's timer does."""
-        await self._rerun(BackMsg(rerun_script={"fragment_id": self._timed_fragment, "is_auto_rerun": True}))
+        await self._rerun(fragment_id=self._timed_fragment, is_auto_rerun=True)
 
     async def upload(self, name: str, content: bytes) -> None:
         """In place of the earlier file."""
-        wish = {"request_id": name, "file_names": [name], "session_id": self._session}
+        wish = FileURLsRequest(request_id=name, file_names=[name], session_id=self._session)
         await self._socket.send(BackMsg(file_urls_request=wish).SerializeToString())
         while not (message := await self._receive()).HasField("file_urls_response"):
             pass
@@ -41,20 +43,20 @@ class Tab:
         file = {"name": name, "size": len(content), "file_id": urls.file_id, "file_urls": urls}
         (uploader,) = self.shown("file_uploader")
         widget = {"id": uploader.id, "file_uploader_state_value": {"uploaded_file_info": [file]}}
-        await self._rerun(BackMsg(rerun_script={"widget_states": {"widgets": [widget]}}))
+        await self._rerun(widget_states={"widgets": [widget]})
 
     def _send_file(self, path: str, files: dict[str, tuple[str, bytes]]) -> None:
         with requests.Session() as session:
             session.trust_env = False
             session.get(f"{self._server}/_stcore/health", timeout=30)
-            headers = {"X-Xsrftoken": session.cookies["_streamlit_xsrf"]}
+            headers = {"X-Xsrftoken": str(session.cookies["_streamlit_xsrf"])}
             session.put(urljoin(self._server, path), files=files, headers=headers).raise_for_status()
 
-    async def _rerun(self, request: BackMsg) -> None:
-        state = request.rerun_script
+    async def _rerun(self, **fields: Any) -> None:
+        state = ClientState(**fields)
         state.query_string, state.page_name, state.page_script_hash = self._query, self._page, self._page_hash
         state.cached_message_hashes.extend(self._cached)
-        await self._socket.send(request.SerializeToString())
+        await self._socket.send(BackMsg(rerun_script=state).SerializeToString())
         self.elements, held = [], {}
         while True:
             message = await self._receive()

@@ -10,7 +10,7 @@ from domainlock.runs.records import Status
 from pages.parts.audit_charts import effort_chart, probe_chart
 from pages.parts.notices import TONES, notice
 
-_HEADINGS = {"answers": "With its answers", "weights": "With its weights", "labels": "With labelled images too"}
+_HEADINGS = {"answers": "With answers", "weights": "With weights", "labels": "With labels too"}
 
 
 def show_audit(audit: AuditRun, status: Status) -> None:
@@ -24,7 +24,7 @@ def show_audit(audit: AuditRun, status: Status) -> None:
                 notice("neutral", "Nothing to undo", result.verdict)
             for column, judgement in zip(st.columns(3), result.judgements, strict=False):
                 with column:
-                    title = f"{_HEADINGS[judgement.access]}: it {judgement.standing}"
+                    title = f"{_HEADINGS[judgement.access]}, the lock {judgement.standing}"
                     notice(
                         TONES[judgement.standing], title, judgement.words.partition(": ")[2].replace("the", "The", 1)
                     )
@@ -44,6 +44,8 @@ def probes_and_effort(setup: AuditSetup, findings: Sequence[Finding]) -> None:
         probe_chart(setup, findings)
     if with_effort := {PROBES[found.probe].title: found for found in findings if len(found.curve) > 1}:
         with detail:
-            chosen = with_effort[st.selectbox("Recovery against effort", with_effort, key="probe", bind="query-params")]
+            latest = len(with_effort) - 1
+            title = st.selectbox("Recovery against effort", with_effort, latest, key="probe", bind="query-params")
+            chosen = with_effort[title]
             st.caption(PROBES[chosen.probe].about)
             effort_chart(setup, chosen)

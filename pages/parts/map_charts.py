@@ -74,7 +74,7 @@ def map_chart(
         traces,
         "Each image and negative as a point; similar ones lie close together",
         {"key": "map", "on_select": on_select, "selection_mode": "lasso" if lasso else "points"},
-        height=540,
+        height=480,
         hovermode="closest",
         dragmode="lasso" if lasso else "pan",
         xaxis={"visible": False},

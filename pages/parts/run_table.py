@@ -37,11 +37,15 @@ def pick_runs(every: Sequence[Run]) -> list[Run]:
     with tools:
         _tools(ticked)
     st.caption(
-        f"{len(ticked):,} ticked." if ticked else f"{len(runs):,} run(s). Tick some to compare, name or delete them."
+        f"{len(ticked):,} ticked." if ticked else f"{_counted(runs)}. Tick some to compare, name or delete them."
     )
     if problem := st.session_state.pop("delete_problem", None):
         notice("error", "Not deleted", problem)
     return ticked or runs
+
+
+def _counted(runs: Sequence[Run]) -> str:
+    return "1 run" if len(runs) == 1 else f"{len(runs):,} runs"
 
 
 def _row(run: Run) -> dict[str, object]:
@@ -72,7 +76,7 @@ def _tools(ticked: list[Run]) -> None:
             actions.rename(own[0], name)
             st.rerun()
     with st.popover("Delete", icon=":material/delete:", disabled=not own, key=f"delete:{hash(tuple(own))}"):
-        st.markdown(f"Delete {len(own):,} run(s), with their models? This cannot be undone.")
+        st.markdown(f"Delete {_counted(own)}, models included? This cannot be undone.")
         if st.button("Delete for good", type="primary"):
             try:
                 actions.delete(own)

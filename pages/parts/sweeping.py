@@ -39,12 +39,13 @@ def _form() -> None:
         "Authorized, one at a time", names, locations[:1], names.__getitem__, key="sweep_sources", **kept
     )
     targets = st.multiselect("Against each of", names, locations[1:2], names.__getitem__, key="sweep_targets", **kept)
-    seeds = st.number_input("Seeds", 1, 20, 3, key="sweep_seeds", **kept)
+    few, cluster = st.columns([1, 2])
+    seeds = few.number_input("Seeds", 1, 20, 3, key="sweep_seeds", **kept)
     hint = "In TOML. A list is swept over. A method's own setting applies to that method only."
     typed = st.text_area(
         "Settings", placeholder="steps = 400\nstrength = [0.1, 0.3, 1]", help=hint, key="sweep_toml", **kept
     )
-    scheduler = st.text_input("Dask scheduler", placeholder="None: on this machine", key="sweep_scheduler", **kept)
+    scheduler = cluster.text_input("Dask scheduler", placeholder="None: on this machine", key="sweep_scheduler", **kept)
     pairs = [[source, target] for source in sources for target in targets if source != target]
     try:
         given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": _settings(typed)}

@@ -18,7 +18,7 @@ from pages.parts.open_set_charts import score_chart
 from pages.parts.tour_charts import baseline_chart, convergence_chart, weighting_chart
 from pages.parts.watching import replay
 
-_SAMPLES = 6
+_SAMPLES = 5
 
 
 def it_works_elsewhere(words: DeltaGenerator, picture: DeltaGenerator) -> None:

@@ -14,6 +14,7 @@ def score(labels, authorized):
         labels=torch.tensor(labels),
         baseline_answers=torch.tensor([0, 1, 2, 3, 0]),
         answers=torch.tensor([0, 1, 2, 0, 0]),
+        refused_alone=None,
         refused=torch.tensor([False, True, False, True, False]),
     )
 

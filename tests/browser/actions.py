@@ -25,6 +25,8 @@ def shown_run(page):
 
 def choose(page, box, option):
     field = page.get_by_role("combobox", name=box)
+    field.scroll_into_view_if_needed()  # Scrolling closes the list.
+    page.wait_for_timeout(300)
     field.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
 

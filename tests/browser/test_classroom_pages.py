@@ -24,8 +24,8 @@ def room(tmp_path, monkeypatch, sealed_run):
 def test_a_guest_cannot_do_what_only_the_host_may(room, page, sealed_run, locked_run, grey, home):
     assert page.goto(f"{room.url}/host?token=wrong").status == 403
     shared = f"run={sealed_run.id}"
-    for path in ("", "setup", f"train?{shared}", f"map?{shared}", f"authorize?{shared}", f"authorize?{shared}&mode=Play",
-                 "adapt", f"audit?{shared}", "compare", "compare?view=Sweep", "classroom"):  # fmt: skip
+    deep = [f"{page}{shared}" for page in ("train?", "map?", "authorize?", "authorize?mode=Play&", "audit?")]
+    for path in ("", "setup", *deep, "adapt", "compare", "compare?view=Sweep", "classroom"):
         page.goto(f"{room.url}/{path}")
         expect(page.get_by_test_id("stMain").get_by_role("heading").first).to_be_visible()
         settled(page)
@@ -55,7 +55,7 @@ def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey)
     host.get_by_text("Let guests queue small runs").click()
     settled(host)
 
-    live = domainlock.lock(grey, method="dso", steps=100_000, wait=False)
+    live = domainlock.lock(grey, method="dso", steps=30_000, wait=False)
     try:
         host.goto(f"{room.url}/train?run={live.id}")
         host.get_by_text("Shared", exact=True).click()

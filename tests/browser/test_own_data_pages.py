@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import domainlock
 from domainlock.data.uploads import uploaded_archives
-from tests.browser.actions import MARKUP, button, choose, downloaded, set_steps, shown_run, upload
+from tests.browser.actions import MARKUP, button, choose, downloaded, set_steps, settled, shown_run, upload
 from tests.browser.server import Server
 from tests.helpers import make_domain, make_zip
 
@@ -26,6 +26,7 @@ def test_upload_check_rename_train_export_and_import(page, grey, amber, tmp_path
         upload(archive, "../mine.zip", make_zip(io.BytesIO(), files).getvalue())
         expect(page.get_by_text(f"Seal locks a grey against b {MARKUP}.")).to_be_visible()
         expect(page.get_by_text("bad.png. The file is empty.")).to_be_visible()
+        settled(page)
         choose(page, "Is the same class as", "spot")
         expect(page.get_by_text("spots counts as spot")).to_be_visible()
         set_steps(page, 60)

@@ -29,7 +29,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
         (folder / "config.json").write_text(json.dumps(header))
     with Server(own_home) as server:
         page.goto(f"{server.url}/compare?filter=grey")
-        expect(page.get_by_text("500 run(s)")).to_be_visible()
+        expect(page.get_by_text("500 runs.")).to_be_visible()
         for view in ("Trade-off", "Matrix", "Curves"):
             page.get_by_text(view, exact=True).click()
             settled(page)
@@ -42,7 +42,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
         report = downloaded(page, "HTML report").decode()
 
         page.goto(f"{server.url}/compare?filter=copy-007")
-        expect(page.get_by_text("1 run(s)")).to_be_visible()
+        expect(page.get_by_text("1 run.")).to_be_visible()
         settled(page)
         page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 52})
         expect(page.get_by_text("1 ticked")).to_be_visible()

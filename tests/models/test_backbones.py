@@ -33,7 +33,7 @@ def test_pretrained_features_are_timms():
     images = torch.rand(2, 3, 64, 64)
     theirs = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-    ours = Backbone("resnet18.a1_in1k", 64, pretrained=True).eval()
+    ours = Backbone("resnet18.a1_in1k", 64, weights=True).eval()
     torch.testing.assert_close(ours(255 * images), theirs((images - mean) / deviation), atol=1e-3, rtol=1e-3)
 
 
@@ -45,7 +45,7 @@ def test_a_hub_that_never_answers_is_given_up_on_quickly(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1)
         began = time.monotonic()
         with pytest.raises(ModelError, match="pretrained=false"):
-            Backbone("resnet18.a1_in1k", 64, pretrained=True)
+            Backbone("resnet18.a1_in1k", 64, weights=True)
         assert time.monotonic() - began < 30
 
 

@@ -47,4 +47,4 @@ def test_prepared_weights_load_without_a_network(monkeypatch):
         step()
     monkeypatch.setattr("domainlock.models.timm_models.get_hf_file_metadata", pytest.fail)
     monkeypatch.setattr("domainlock.models.timm_models.hf_hub_download", pytest.fail)
-    dict(steps)["Weights of resnet18.tv_in1k"]()
+    dict(steps)["Weights of resnet18.a1_in1k"]()

@@ -13,6 +13,7 @@ import torch
 
 import domainlock
 from domainlock.data.domain import load_domain
+from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
 from domainlock.models import tensor_file
 from domainlock.models.backbone import Backbone
@@ -61,6 +62,21 @@ def test_a_damaged_or_newer_file_is_not_imported(sealed_run, tmp_path, monkeypat
         import_model("m", whole)
 
 
+def computing_in(dtype, model):
+    return LockedModel(model.info, model.network, model.guard, model.calibration, Device(torch.device("cpu"), dtype))
+
+
+def test_a_narrow_domain_is_accepted_in_either_arithmetic(grey, quick, tmp_path):
+    """Its images vary less than the rounding of the weights moves them."""
+    run = domainlock.lock(grey, **quick, method="supervised", backbone="resnet18", frozen=True, image_size=64)
+    images = load_domain(str(grey), "grey", 64).images[:]
+    session = onnxruntime.InferenceSession(domainlock.export(run, tmp_path / "m.onnx"))
+    assert (session.run(None, {"images": images})[0] == -1).mean() < 0.1
+    for dtype in (torch.bfloat16, torch.float32):
+        decisions = computing_in(dtype, domainlock.load(run, device="cpu")).check(images)
+        assert np.mean([found.decision == "unauthorized" for found in decisions]) < 0.1
+
+
 @pytest.mark.parametrize("name", ["sealed_run", "client_run"])
 def test_onnx_agrees_with_the_app(name, request, grey, amber, tmp_path):
     run = request.getfixturevalue(name)
@@ -74,7 +90,7 @@ def test_onnx_agrees_with_the_app(name, request, grey, amber, tmp_path):
     said = [[*classes, "unknown", "unauthorized"][label] for label in labels]
     assert np.mean([ours == (d.label or d.decision) for ours, d in zip(said, decisions, strict=True)]) >= 0.98
     assert np.abs(p_values - [d.p_value for d in decisions]).mean() < 0.02
-    model.device = Device.choose("cpu", mixed_precision=False)
+    model = computing_in(torch.float32, model)
     assert np.allclose(scores, model.assess(model.describe(list(images))).scores, rtol=0.01, atol=0.01)
     assert sys.prefix.encode() not in file.read_bytes()
 

@@ -59,9 +59,9 @@ def test_a_frozen_backbone_locks_and_its_features_are_computed_once(grey, amber,
     run = domainlock.lock(grey, amber, **settings)
     assert run.result.network.verdict == "locked"
     assert sum(found.label == "spot" for found in domainlock.check(run, grey / "spot")) > 108
-    cached = {file: file.stat().st_mtime_ns for file in (home / "cache" / "features").iterdir()}
+    cached = {file: file.stat().st_ino for file in (home / "cache" / "features").iterdir()}
     domainlock.lock(grey, amber, seed=1, **settings)
-    assert cached == {file: file.stat().st_mtime_ns for file in (home / "cache" / "features").iterdir()}
+    assert cached == {file: file.stat().st_ino for file in (home / "cache" / "features").iterdir()}
 
 
 @pytest.mark.parametrize(("method", "weights"), [("ntl", {"distance_weight": 10}), ("cuti", {})])

@@ -1,7 +1,7 @@
 """A locked network with its guard: what decides about images, and what a model file holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -22,7 +22,7 @@ from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import prefixed, read_tensors, under, write_tensors
 from domainlock.training.device import Device
-from domainlock.training.inference import describe
+from domainlock.training.inference import Describer
 
 AnyGuard = Guard | JointGuard
 
@@ -155,7 +155,11 @@ class LockedModel:
     def describe(self, pixels: list[Pixels]) -> Tensor:
         if not pixels:
             return torch.zeros(0, sum(self.network.backbone.widths), device=self.device.where)
-        return describe(self.network, torch.from_numpy(np.stack(pixels)), self.device)
+        return self._describer(torch.from_numpy(np.stack(pixels)))
+
+    @cached_property
+    def _describer(self) -> Describer:
+        return Describer(self.network, self.device)
 
     def _decide(self, name: str, answer: int, p_value: float, refused: bool, sign: int) -> Decision:
         decision = self.decision_for(answer, refused)

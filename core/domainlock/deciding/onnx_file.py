@@ -22,9 +22,10 @@ class _Decider(nn.Module):
     def __init__(self, model: LockedModel) -> None:
         super().__init__()
         self.model, self.network = model, model.network.to(memory_format=torch.contiguous_format)
+        self.backbone = self.network.deciding_backbone()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        found = self.model.assess(self.network.backbone.describe(as_input(images).contiguous()))
+        found = self.model.assess(self.backbone.describe(as_input(images).contiguous()))
         known = found.answers.clamp(max=len(self.model.info.classes))
         return known.masked_fill(found.refused, -1), found.p_values, found.scores
 

@@ -27,3 +27,4 @@ class Architecture(BaseModel):
     classes: int = Field(ge=1, le=500_000)
     negative_classes: int = 0  # Only an inheritable model has any.
     refuses: bool = False  # The head has a refusal score beside its classes.
+    rounded: bool = False  # It decides with its backbone's weights rounded: see `Backbone.rounded`.

@@ -1,8 +1,10 @@
 """A feature extractor that can also describe an image's style at several depths."""
 
+import copy
 import threading
 from collections.abc import Callable
 from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +12,7 @@ from torch import Tensor, nn
 from domainlock.errors import ModelError
 from domainlock.models import small_cnn
 from domainlock.models.architecture import COMPACT_CNN, OWN_BACKBONES, Weights
+from domainlock.models.shortcuts import fold_batch_norms
 
 STYLE_DEPTHS = 4
 # Given how many style depths lie ahead, and activations with channels last. Returns others, or None to keep them.
@@ -47,6 +50,21 @@ class Backbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body((images - self.mean) / self.deviation)
+
+    @torch.no_grad()
+    def rounded(self) -> Self:
+        """A copy for inference, whose weights are those that bfloat16 arithmetic would use.
+
+        Rounding moves every description the same way, and a guard would take that for another domain. With it
+        done everywhere, a model decides alike on processors with 16-bit arithmetic and without.
+        """
+        twin = copy.deepcopy(self).eval()
+        if type(self.body).__module__ == "timm.models.resnet":
+            fold_batch_norms(twin)
+        for layer in twin.modules():
+            for weight in layer.parameters(recurse=False) if isinstance(layer, nn.Conv2d | nn.Linear) else ():
+                weight.copy_(weight.bfloat16())
+        return twin
 
     def rewritten(self, images: Tensor, rewrite: Rewrite) -> Tensor:
         """The features, from a pass that hands the activations at each style depth to `rewrite`."""

@@ -29,6 +29,10 @@ class Network(nn.Module):
         """The part that training changes: from cached descriptions, or else from images, to logits."""
         return self.head if self.architecture.frozen else nn.Sequential(self.backbone, self.head)
 
+    def deciding_backbone(self) -> Backbone:
+        """It may be a copy, which does not follow later changes of the weights."""
+        return self.backbone.rounded() if self.architecture.rounded else self.backbone.eval()
+
     def features(self, descriptions: Tensor) -> Tensor:
         return descriptions[:, -self.backbone.width :]
 

@@ -17,6 +17,7 @@ from torch import nn
 from domainlock.errors import ModelError
 from domainlock.models.architecture import BACKBONES, Weights
 from domainlock.models.own_weights import load_own
+from domainlock.models.shortcuts import make_lean
 
 _SECONDS_TO_ANSWER = 20
 _WEIGHTS_FILE = "model.safetensors"
@@ -39,6 +40,7 @@ def create(name: str, image_size: int, weights: Weights) -> Any:
         model.pre_logits = nn.Identity()
     if not hasattr(model, "feature_info"):
         raise ModelError(f"{name} does not expose its inner layers, which the guard needs.")
+    make_lean(model)
     return model
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from domainlock.models.tensor_file import read_tensors
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import ImportedRun
 from domainlock.runs.run import Run
-from domainlock.training.inference import describe
+from domainlock.training.inference import Describer
 
 _NEIGHBOURS = 4
 
@@ -74,8 +75,13 @@ class Examiner:
             return [None] * len(checked.pixels)
         view = checked.descriptions
         if self.baseline.backbone is not self.model.network.backbone:
-            view = describe(self.baseline, torch.from_numpy(np.stack(checked.pixels)), self.model.device)
+            view = self._unlocked_describer(torch.from_numpy(np.stack(checked.pixels)))
         return self.model.answers_in_words(self.baseline, view)
+
+    @cached_property
+    def _unlocked_describer(self) -> Describer:
+        assert self.baseline is not None
+        return Describer(self.baseline, self.model.device)
 
     def _neighbours(self, checked: Checked) -> list[list[tuple[Pixels, str]]]:
         if (gallery := self.gallery) is None:

@@ -15,7 +15,7 @@ from domainlock.models.network import Network
 from domainlock.storage import atomic_file, cache_folder, trim_caches
 from domainlock.training.augment import AMOUNTS, vary
 from domainlock.training.device import Device
-from domainlock.training.inference import Progress, describe
+from domainlock.training.inference import Describer, Progress
 from domainlock.training.streaming import Streamed
 
 _CACHE_VERSION = 1  # Raise it when a description or an augmentation changes.
@@ -52,18 +52,18 @@ class FeatureCache:
             return Stack.mapped(file, shape, np.float32)
 
     def _compute(self, images: Stack, progress: Progress, copy: int) -> Iterator[NDArray[np.float32]]:
-        random, rows = np.random.default_rng(copy), Streamed(images)
+        random, rows, describe = np.random.default_rng(copy), Streamed(images), Describer(self._network, self._device)
         for start in range(0, len(images), _IMAGES_AT_ONCE):
             part = self._device.send(rows[start : start + _IMAGES_AT_ONCE])
             if copy:
                 amounts = torch.from_numpy(random.uniform(-1, 1, (AMOUNTS, len(part), 1, 1))).float()
                 part = paper_augmentation(images.shape[1])(part, self._device.send(amounts))
-            yield describe(self._network, part, self._device).cpu().numpy()
+            yield describe(part).cpu().numpy()
             progress(start + len(part), len(images))
 
     @cached_property
     def _weights(self) -> str:
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(bytes([self._network.architecture.rounded]))
         for tensor in self._network.backbone.state_dict().values():
             digest.update(tensor.cpu().contiguous().numpy().data)
         return digest.hexdigest()

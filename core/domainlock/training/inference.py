@@ -35,6 +35,11 @@ def in_batches(
     return torch.cat(outputs)
 
 
-def describe(network: Network, images: Inputs, device: Device, progress: Progress = lambda *_: None) -> Tensor:
-    """(n, size, size, 3) -> (n, d): see `Backbone.describe`."""
-    return in_batches(network.eval().backbone.describe, images, device, progress)
+class Describer:
+    """Runs a backbone whose weights will not change. (n, size, size, 3) -> (n, d): see `Backbone.describe`."""
+
+    def __init__(self, network: Network, device: Device) -> None:
+        self._backbone, self._device = device.place(network.eval().deciding_backbone()), device
+
+    def __call__(self, images: Inputs, progress: Progress = lambda *_: None) -> Tensor:
+        return in_batches(self._backbone.describe, images, self._device, progress)

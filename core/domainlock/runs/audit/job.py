@@ -26,7 +26,7 @@ from domainlock.training.augment import jiggle
 from domainlock.training.batches import Sampler
 from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache
-from domainlock.training.inference import describe
+from domainlock.training.inference import Describer
 from domainlock.training.learner import Schedule
 from domainlock.training.streaming import Streamed
 
@@ -90,7 +90,7 @@ def _bench(
         if (labels < 0).all():
             if baseline is None:
                 raise DataError(f"{selection[0][0].name} has no labels, and a model file has no baseline to stand in.")
-            labels = baseline.answers(describe(baseline, images, device)).cpu()
+            labels = baseline.answers(Describer(baseline, device)(images)).cpu()
         return Sample(images, labels)
 
     def scored(split: SplitDomain, rows: Tensor) -> Tensor:

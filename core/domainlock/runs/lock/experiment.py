@@ -27,7 +27,7 @@ from domainlock.training.augment import jiggle
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache
-from domainlock.training.inference import Progress, describe
+from domainlock.training.inference import Describer, Progress
 from domainlock.training.learner import Schedule
 from domainlock.training.side_by_side import Trainer
 from domainlock.training.step import Material
@@ -58,6 +58,7 @@ class Experiment:
             frozen=plan.frozen,
             classes=len(dataset.classes),
             refuses=config.method.refuses,
+            rounded=config.mixed_precision,
         )
         network = device.place(Network(architecture, config.weights or plan.pretrained))
         inputs = {domain.name: domain.images for domain in domains}
@@ -96,7 +97,7 @@ class Experiment:
     def descriptions(self, network: Network, selection: Selection, progress: Progress) -> Tensor:
         if self.plan.frozen:
             return picked(self._inputs, selection, self.device.where)
-        return describe(network, Streamed(images_of(selection)), self.device, progress)
+        return Describer(network, self.device)(Streamed(images_of(selection)), progress)
 
     def resaved_descriptions(self, selection: Selection, progress: Progress) -> Tensor:
         with self._seeded():

@@ -13,7 +13,7 @@ from domainlock.runs.selection import thinned
 from domainlock.training.method import Losses
 from domainlock.training.side_by_side import Trainer
 
-_MOST_POINTS, _FEWEST_POINTS = 40, 5
+_MOST_POINTS, _USUAL_POINTS, _FEWEST_POINTS = 200, 40, 5
 _MOST_IMAGES, _FEWEST_IMAGES = 500, 50  # Of each domain, at each point.
 _SHARE_OF_WORK = 0.08
 _PASSES_PER_IMAGE = 9  # Three batches a step, each forward and, at twice the cost, backward.
@@ -25,7 +25,7 @@ class LiveMeasures:
         self._run, self._experiment, self._trainer = run, experiment, trainer
         plan, domains = experiment.plan, experiment.dataset.domains
         budget = _SHARE_OF_WORK * plan.steps * plan.batch_size * _PASSES_PER_IMAGE / (2 * len(domains))
-        images = int(np.clip(budget / _MOST_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
+        images = int(np.clip(budget / _USUAL_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
         self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
         calibration = [(split, split.calibration) for split in experiment.dataset.sources]
         self._calibration = experiment.pool(thinned(calibration, _MOST_IMAGES)).inputs

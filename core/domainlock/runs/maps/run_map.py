@@ -17,7 +17,7 @@ from domainlock.runs.examiner import Examiner
 from domainlock.runs.kinds import VendorRun
 from domainlock.runs.maps.atlas import Atlas, Caption
 from domainlock.runs.run import Run
-from domainlock.training.inference import describe
+from domainlock.training.inference import Describer
 
 Stage = Literal["before", "after"]
 
@@ -120,7 +120,7 @@ class RunMap:
     def locate(self, pixels: Pixels, stage: Stage, view: View) -> tuple[list[float], list[int]]:
         """Where a new image lies, and its nearest images."""
         network = self._networks[stage]
-        embedding = network.embedding(describe(network, torch.tensor(pixels)[None], self._model.device)).cpu()
+        embedding = network.embedding(Describer(network, self._model.device)(torch.tensor(pixels)[None])).cpu()
         neighbours = nearest(embedding, view.embedding[: len(self.atlas.captions)], _NEIGHBOURS)[1][0]
         return place(embedding, view.embedding, view.coordinates)[0].tolist(), neighbours.tolist()
 

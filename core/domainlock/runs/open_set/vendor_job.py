@@ -40,6 +40,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     torch.manual_seed(config.seed)
     classes = len(dataset.classes)
     architecture = Architecture(
+        rounded=config.mixed_precision,
         backbone=plan.backbone,
         image_size=plan.image_size,
         frozen=True,

@@ -1,12 +1,14 @@
-"""Time and memory of locking as the images grow tenfold, through the command and from empty caches."""
+"""Locking as the images or the classes grow tenfold, through the command and from empty caches. Each is timed once."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import print_header, print_row, timed_command
+from benchmarks.common import timed_command
+from benchmarks.speed.line import Line
 from domainlock.data import builtin
 
 _SIDE, _BATCH = 64, 64
@@ -23,15 +25,10 @@ def write_images(folder: Path, count: int, classes: int = 10) -> Path:
     return folder
 
 
-def main() -> None:
-    print_header(f"Images, {_SIDE} px", "Classes", "Steps", "Whole run, s", "Peak memory, GB")
+def lines() -> Iterator[Line]:
     for count, classes in ((10_000, 10), (10_000, 100), (100_000, 10)):
         with tempfile.TemporaryDirectory() as name:
             source, steps = write_images(Path(name, "images"), count, classes), count // _BATCH
             settings = (f"--set=steps={steps}", f"--set=image_size={_SIDE}")
             cost = timed_command(Path(name), "lock", "--source", source, *settings)
-            print_row([f"{count:,}", classes, f"{steps:,}", f"{cost.seconds:.0f}", f"{cost.gigabytes:.1f}"])
-
-
-if __name__ == "__main__":
-    main()
+            yield Line.of(f"`seal`, one pass over {count:,} images of {_SIDE} px in {classes} classes", [cost])

@@ -1,0 +1,1 @@
+"""Every feature's time, beside a plain loop where there is one."""

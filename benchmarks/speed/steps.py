@@ -1,0 +1,104 @@
+"""A training step: ours beside the plain loop's, with the same network, batch and loss.
+
+Each loop has a process of its own, and they take turns. A run also trains its baseline, which is left out here.
+"""
+
+import itertools
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.speed.line import TRIALS, Line
+from domainlock.runs.worker import share_cores_well
+
+_SECONDS_A_TIMING = 1.5
+_BYTES_PER_RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Case(NamedTuple):
+    method: str
+    backbone: str
+    side: int
+    batch: int
+
+
+RESNET = Case("dso", "resnet50", 224, 32)
+_SMALL = (("compact-cnn", 32, 64), ("vgg11", 32, 32))
+_CASES = [*(Case(method, *network) for network in _SMALL for method in ("dso", "tdso", "ntl")), RESNET]
+
+
+def lines() -> Iterator[Line]:
+    for case in _CASES:
+        (plain, _), (ours, gigabytes) = timed(case, [False, True])
+        work = f"A step of `{case.method}`: {case.backbone}, {case.side} px, {case.batch} + {case.batch} images"
+        yield Line(work, 1000 * ours, 1000 * plain, gigabytes, "ms")
+
+
+def timed(case: Case, loops: list[bool]) -> list[tuple[float, float]]:
+    """The median seconds a step, and the peak gigabytes, of each loop: ours if True."""
+    context = multiprocessing.get_context("spawn")
+    pools = [ProcessPoolExecutor(1, context) for _ in loops]
+    rounds = [
+        [pool.submit(_time, case, ours).result() for pool, ours in zip(pools, loops, strict=True)] for _ in TRIALS
+    ]
+    for pool in pools:
+        pool.shutdown()
+    return [(median(seconds for seconds, _ in trials), trials[-1][1]) for trials in zip(*rounds, strict=True)]
+
+
+def _time(case: Case, ours: bool) -> tuple[float, float]:
+    step, finish = _loop(case, ours)
+    began, count = time.perf_counter(), 0
+    while time.perf_counter() - began < _SECONDS_A_TIMING:
+        step()
+        count += 1
+    finish()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _BYTES_PER_RUSAGE_UNIT
+    return (time.perf_counter() - began) / count, peak / 1e9
+
+
+@cache
+def _loop(case: Case, ours: bool) -> tuple[Callable[[], None], Callable[[], object]]:
+    """A step, warmed up, and a way to wait for a GPU."""
+    if ours:
+        share_cores_well()
+    import torch
+
+    from benchmarks.speed.plain import training_step
+    from domainlock.data.domain import load_domain
+    from domainlock.locking import METHODS
+    from domainlock.models.architecture import Architecture
+    from domainlock.models.network import Network
+    from domainlock.training.augment import jiggle
+    from domainlock.training.batches import Pool, Sampler
+    from domainlock.training.device import Device
+    from domainlock.training.learner import Learner
+    from domainlock.training.step import Material, Step
+
+    device, numbers = Device.choose(), itertools.count()
+    network = Network(Architecture(backbone=case.backbone, image_size=case.side, frozen=False, classes=10))
+    domains = [
+        (torch.from_numpy(domain.images[:]), torch.tensor([int(str(label)) for label in domain.labels]))
+        for domain in (load_domain(name, name, case.side) for name in ("scanned-digits", "printed-digits"))
+    ]
+    if ours:
+        learner = Learner(device.place(network).trainable().train(), device, 0)
+        as_printed = {"pseudo_labels": "current", "strength": 1, "warm_up": 0, "ramp": 0}
+        method = METHODS[case.method](**as_printed if case.method == "tdso" else {})
+        first, second = (Pool(images.to(device.where), labels.to(device.where)) for images, labels in domains)
+        sampler, material = Sampler(device, 0, case.batch, jiggle), Material(first, second)
+
+        def step() -> None:
+            learner.descend(method.losses(Step(next(numbers), 10**6, learner.module, sampler, material)).total(), 1e-4)
+    else:
+        step = training_step(case.method, network.backbone, network.head, domains, case.batch)
+    began = time.perf_counter()
+    while time.perf_counter() - began < _SECONDS_A_TIMING:
+        step()
+    return step, lambda: torch.zeros(1, device=device.where).item()

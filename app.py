@@ -1,13 +1,14 @@
 """The browser app. Start it with `domainlock`."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from domainlock.errors import DomainLockError
 from domainlock.storage import app_folder
 from pages.parts.access import classroom, is_host
 from pages.parts.notices import notice
-from pages.parts.serving import admit_host, lifespan
+from pages.parts.serving import admit_host, bound_guests_uploads, lifespan
 
 ICON = app_folder() / "assets" / "icon.svg"
 # The theme has no setting for it, and a projector has only 720 rows.
@@ -44,4 +45,10 @@ def show_error(error: Exception) -> bool:
 
 
 # Given a function, Streamlit runs it for every address, so a deep link works on a fresh server.
-app = st.App(main, routes=[Route("/host", admit_host)], lifespan=lifespan, on_script_error=show_error)
+app = st.App(
+    main,
+    routes=[Route("/host", admit_host)],
+    middleware=[Middleware(bound_guests_uploads)],
+    lifespan=lifespan,
+    on_script_error=show_error,
+)

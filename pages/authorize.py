@@ -9,7 +9,7 @@ from streamlit.typing import UploadedFile
 from domainlock.deciding.inputs import gather
 from domainlock.runs.kinds import ImportedRun, LockRun
 from domainlock.runs.run import Run
-from pages.parts.access import is_host, sees_images_of
+from pages.parts.access import IMAGE_MEGABYTES, is_host, sees_images_of
 from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.decision_cards import CARDS_ON_A_PAGE, decision_grid
 from pages.parts.model_files import import_menu
@@ -46,7 +46,9 @@ def check_images(run: Run) -> None:
     domains = list(run.config.names.values()) if sees_images_of(run) else []
     upload_column, sample_column = st.columns([2, 1], gap="medium")
     hint = "JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF, or a zip of them. Nobody else sees them, and none is stored."
-    uploads = upload_column.file_uploader("Your images", accept_multiple_files=True, help=hint)
+    uploads = upload_column.file_uploader(
+        "Your images", accept_multiple_files=True, help=hint, max_upload_size=IMAGE_MEGABYTES
+    )
     domain = sample_column.selectbox(
         "Or samples of", domains, index=None, placeholder="Every domain" if domains else "None are shown",
         disabled=bool(uploads) or not domains, key="samples", bind="query-params",

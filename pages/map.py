@@ -10,7 +10,7 @@ from domainlock.inheriting.settings import NegativeKind
 from domainlock.runs.kinds import ImportedRun
 from domainlock.runs.maps.worker import request_umap
 from domainlock.runs.run import Run
-from pages.parts.access import is_host, sees_images_of
+from pages.parts.access import IMAGE_MEGABYTES, is_host, sees_images_of
 from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
 from pages.parts.models import NETWORK_NAMES, examiner_of, map_of, view_of
@@ -62,7 +62,7 @@ def show_gallery(points: list[int]) -> None:
 
 
 def place_upload() -> list[float] | None:
-    upload = st.file_uploader("Place your own image", key=f"placed:{run.id}")
+    upload = st.file_uploader("Place your own image", key=f"placed:{run.id}", max_upload_size=IMAGE_MEGABYTES)
     if upload is None:
         return None
     (found,) = examiner_of(run).examine([(upload.name, upload.getvalue())])

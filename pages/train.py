@@ -35,8 +35,9 @@ def headline(outcome: Outcome) -> None:
         ("Authorized accuracy", f"{outcome.authorized_accuracy:.1%}", "Where the model should work."),
         ("Accuracy left", left, "Where it should not."),
     ]
-    for column, (label, value, hint) in zip(st.columns(4), metrics, strict=True):
-        column.metric(label, value, help=f"{hint} The network alone, as a mean over domains.")
+    pairs = [column.container(horizontal=True, wrap=False) for column in st.columns(2)]  # Two rows on a phone.
+    for number, (label, value, hint) in enumerate(metrics):
+        pairs[number // 2].metric(label, value, help=f"{hint} The network alone, as a mean over domains.")
 
 
 def heaviest_images(sample: SampleWeights) -> None:

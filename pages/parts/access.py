@@ -11,6 +11,7 @@ from domainlock.runs.classroom import RUNS_VARIABLE, Classroom
 from domainlock.runs.run import Run
 
 HOST_COOKIE = "domainlock_host"
+IMAGE_MEGABYTES = 100  # For uploads of images, which guests may make too.
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 

@@ -75,7 +75,7 @@ def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = F
             "There is no such run",
             f"The link names the run {wanted}, which is {'not on this machine' if is_host() else 'not shared'}.",
         )
-        st.page_link("pages/home.py", label="See the runs that are", icon=":material/home:")
+        st.page_link("pages/home.py", label="See the runs", icon=":material/home:")
         st.stop()
     if not runs:
         _invite()

@@ -11,7 +11,7 @@ from domainlock.runs.run import Run
 from pages.parts.access import require_host
 from pages.parts.choosing import go_to
 from pages.parts.notices import notice
-from pages.parts.own_domains import UPLOAD_MEGABYTES, unquoted
+from pages.parts.own_domains import unquoted
 
 
 def export_menu(run: Run) -> None:
@@ -37,7 +37,7 @@ def import_menu() -> None:
     require_host()
     with st.popover("Import a model", icon=":material/upload:"):
         turn = st.session_state.setdefault("imports", 0)
-        if upload := st.file_uploader("An exported model file", key=f"import-{turn}", max_upload_size=UPLOAD_MEGABYTES):
+        if upload := st.file_uploader("An exported model file", key=f"import-{turn}"):
             from domainlock.runs.exporting import import_model
 
             try:
@@ -58,9 +58,7 @@ def weights_input(key: str) -> str | None:
     path = typed.text_input(
         "Your own weights", placeholder="~/model.safetensors", key=key, persist_state="session", help=hint
     )
-    upload = uploaded.file_uploader(
-        "Or upload them", "safetensors", key=f"{key}:file", max_upload_size=UPLOAD_MEGABYTES
-    )
+    upload = uploaded.file_uploader("Or upload them", "safetensors", key=f"{key}:file")
     if upload is None:
         return unquoted(path) or None
     kept = st.session_state.setdefault("kept_weights", {})

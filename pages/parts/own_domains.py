@@ -16,7 +16,6 @@ from pages.parts.access import require_host
 from pages.parts.notices import notice
 from pages.parts.progress import page_progress
 
-UPLOAD_MEGABYTES = 2000
 _MOST_DOMAINS_AT_ONCE = 12
 _LAYOUTS = (
     "A folder for each class, with or without `train` and `test` above them, or a CSV file of paths and labels. "
@@ -52,9 +51,7 @@ def add_domain_form() -> None:
         turn = st.session_state.setdefault("uploads_taken", 0)
         with archive:
             kinds = ["zip", "tar", "gz", "tgz"]
-            if upload := st.file_uploader(
-                "Your own images, as one archive", kinds, key=f"archive-{turn}", max_upload_size=UPLOAD_MEGABYTES
-            ):
+            if upload := st.file_uploader("Your own images, as one archive", kinds, key=f"archive-{turn}"):
                 _add_upload(lambda: keep_archive(upload.name, upload.getvalue()))
         with folder:
             files = st.file_uploader("Your own folder", accept_multiple_files="directory", key=f"folder-{turn}")

@@ -12,7 +12,7 @@ from domainlock.data.decoding import Pixels, pixels_of
 from domainlock.data.shifting import Shift
 from domainlock.errors import UnreadableImageError
 from domainlock.runs.run import Run
-from pages.parts.access import sees_images_of
+from pages.parts.access import IMAGE_MEGABYTES, sees_images_of
 from pages.parts.decision_cards import decision_card
 from pages.parts.drawing import drawing_input
 from pages.parts.notices import notice
@@ -28,7 +28,7 @@ _ANOTHER_DOMAIN = (
 
 
 def play(run: Run, examiner: Examiner) -> None:
-    origin, sliders, answer = st.columns([3, 3, 4], gap="medium")
+    origin, answer, sliders = st.columns([3, 4, 3], gap="medium")  # On a phone, the answer lies between the two.
     with origin:
         pixels = _image_input(run, examiner)
     with sliders:
@@ -59,7 +59,8 @@ def _image_input(run: Run, examiner: Examiner) -> Pixels | None:
     else:
         if way == "Camera":
             st.caption("Browsers open a camera only over HTTPS. On a phone, this button offers the camera too.")
-        content = file.getvalue() if (file := st.file_uploader("One image", key="played")) else None
+        file = st.file_uploader("One image", key="played", max_upload_size=IMAGE_MEGABYTES)
+        content = file.getvalue() if file else None
     st.caption(_ANOTHER_DOMAIN)
     try:
         return None if content is None else pixels_of(content, examiner.model.info.architecture.image_size)

@@ -1,3 +1,5 @@
+import http.client
+
 import pytest
 from playwright.sync_api import expect
 
@@ -23,6 +25,9 @@ def room(tmp_path, monkeypatch, sealed_run):
 
 def test_a_guest_cannot_do_what_only_the_host_may(room, page, sealed_run, locked_run, grey, home):
     assert page.goto(f"{room.url}/host?token=wrong").status == 403
+    too_large = http.client.HTTPConnection("127.0.0.1", room.port)
+    too_large.request("PUT", "/_stcore/upload_file/a/b", headers={"Content-Length": str(200 << 20)})
+    assert too_large.getresponse().status == 413
     shared = f"run={sealed_run.id}"
     deep = [f"{page}{shared}" for page in ("train?", "map?", "authorize?", "authorize?mode=Play&", "audit?")]
     for path in ("", "setup", *deep, "adapt", "compare", "compare?view=Sweep", "classroom"):

@@ -69,3 +69,12 @@ def test_an_uploaded_folder_keeps_its_classes(page, tmp_path, monkeypatch):
         expect(page.get_by_text("18 images in 3 classes")).to_be_visible()
         expect(page.get_by_text("Seal locks shapes.")).to_be_visible()
         expect(page.get_by_text("Nothing is amiss")).to_be_visible()
+
+
+def test_an_archive_may_be_larger_than_the_limit_for_images(page, grey, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / "home"))
+    archive = make_zip(tmp_path / "large.zip", zipped(grey, "large/") | {"large/.padding": bytes(110 << 20)})
+    with Server(tmp_path) as server:
+        page.goto(f"{server.url}/setup")
+        page.get_by_role("tabpanel", name="Upload a zip").locator("input[type=file]").set_input_files(archive)
+        expect(page.get_by_text("Seal locks large")).to_be_visible()

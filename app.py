@@ -7,6 +7,7 @@ from starlette.routing import Route
 from domainlock.errors import DomainLockError
 from domainlock.storage import app_folder
 from pages.parts.access import classroom, is_host
+from pages.parts.models import warm_up
 from pages.parts.notices import notice
 from pages.parts.serving import admit_host, bound_guests_uploads, lifespan
 
@@ -34,6 +35,7 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")
     page.run()
+    warm_up()
 
 
 def show_error(error: Exception) -> bool:

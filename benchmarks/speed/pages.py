@@ -18,7 +18,7 @@ from domainlock.storage import runs_folder
 
 # Each page, with words that its script writes near its end.
 _PAGES = {
-    "Tour": "reads ",
+    "Tour": r"reads \d",
     "Set up": "4. Train",
     "Train": "Repeat this run",
     "Map": "Download the coordinates",
@@ -63,13 +63,17 @@ def lines() -> Iterator[Line]:
             _copy_runs(count)
             with served() as (address, _):
                 page = browser.new_page()
-                page.goto(f"{address}/compare")
+                visit_compare = partial(page.goto, f"{address}/compare", wait_until="commit")
+                yield Line(
+                    f"Compare with {count} runs, as a fresh server's first page",
+                    _wait(page, visit_compare, _PAGES["Compare"]),
+                )
                 trials = []
                 for name in ("Home", "Compare") * len(TRIALS):
                     page.wait_for_timeout(1000 * _SECONDS_TO_READ)
                     click = partial(page.locator("header").get_by_role("link", name=name).dispatch_event, "click")
                     trials.append(_wait(page, click, _PAGES.get(name, "Undo it")))
-                yield Line(f"Compare with {count} runs", median(trials[1::2]))
+                yield Line(f"Compare with {count} runs, warm", median(trials[1::2]))
 
 
 def _wait(page: Page, action: Callable[[], object], words: str) -> float:

@@ -15,9 +15,9 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.speed.line import TRIALS, Line
-from domainlock.runs.worker import share_cores_well
+from domainlock.runs.tuning import tune_process
 
-_SECONDS_A_TIMING = 1.5
+_SECONDS_A_TIMING, _SHORT_TRIALS = 0.5, range(9)  # Short turns, so that a slow spell of the machine hits both loops.
 _BYTES_PER_RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -43,13 +43,14 @@ def lines() -> Iterator[Line]:
 def timed(case: Case, loops: list[bool]) -> list[tuple[float, float]]:
     """The median seconds a step, and the peak gigabytes, of each loop: ours if True."""
     context = multiprocessing.get_context("spawn")
+    trials = TRIALS if case == RESNET else _SHORT_TRIALS
     pools = [ProcessPoolExecutor(1, context) for _ in loops]
     rounds = [
-        [pool.submit(_time, case, ours).result() for pool, ours in zip(pools, loops, strict=True)] for _ in TRIALS
+        [pool.submit(_time, case, ours).result() for pool, ours in zip(pools, loops, strict=True)] for _ in trials
     ]
     for pool in pools:
         pool.shutdown()
-    return [(median(seconds for seconds, _ in trials), trials[-1][1]) for trials in zip(*rounds, strict=True)]
+    return [(median(seconds for seconds, _ in turns), turns[-1][1]) for turns in zip(*rounds, strict=True)]
 
 
 def _time(case: Case, ours: bool) -> tuple[float, float]:
@@ -67,7 +68,7 @@ def _time(case: Case, ours: bool) -> tuple[float, float]:
 def _loop(case: Case, ours: bool) -> tuple[Callable[[], None], Callable[[], object]]:
     """A step, warmed up, and a way to wait for a GPU."""
     if ours:
-        share_cores_well()
+        tune_process()
     import torch
 
     from benchmarks.speed.plain import training_step

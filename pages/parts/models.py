@@ -1,7 +1,10 @@
-"""Models held in the server. Torch loads only when a page first needs one."""
+"""Models held in the server. No first page waits for torch unless it needs one."""
 
 from __future__ import annotations
 
+import threading
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -20,6 +23,12 @@ NETWORK_NAMES = {
     "adapt": {"before": "Vendor's", "after": "Adapted"},
     "import": {"after": "Imported"},
 }
+
+
+@cache
+def warm_up() -> None:
+    """While the first page is being read, torch loads for the next."""
+    threading.Thread(target=import_module, args=["domainlock.runs.maps.run_map"], daemon=True).start()
 
 
 def examiner_of(run: Run) -> Examiner:

@@ -192,7 +192,9 @@ def check(
     """Decide for each image whether it is authorized."""
     from domainlock.command.reports import report_decisions
     from domainlock.deciding.inputs import gather
+    from domainlock.runs.tuning import tune_process
 
+    tune_process()
     inputs = gather(paths)
     report_decisions(api.load(run, device=device or "auto"), inputs, as_json)
 

@@ -1,7 +1,6 @@
 """The process that trains one run: `python -m domainlock.runs.worker FOLDER`."""
 
 import errno
-import os
 import signal
 import sys
 import traceback
@@ -9,7 +8,6 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from domainlock.data.entry import CORES
 from domainlock.errors import DomainLockError
 from domainlock.runs.kinds import ClientRun, open_run
 from domainlock.runs.launch import wait
@@ -17,6 +15,7 @@ from domainlock.runs.queue import turn
 from domainlock.runs.records import State
 from domainlock.runs.reporter import Reporter, StopRequested
 from domainlock.runs.run import Run
+from domainlock.runs.tuning import tune_process
 from domainlock.storage import remove_drafts
 
 _JOBS = {
@@ -25,7 +24,6 @@ _JOBS = {
     "adapt": ("open_set.client_job", "run_client"),
     "audit": ("audit.job", "run_audit"),
 }
-_FEW_CORES = 4
 _RESERVE_BYTES = 1 << 16
 _MEMORY_PHRASES = ("out of memory", "can't allocate memory", "cannot allocate memory", "bad_alloc")
 
@@ -57,15 +55,6 @@ def work(run: Run) -> None:
             file.unlink()
 
 
-def share_cores_well() -> None:
-    """Call before torch loads. Its threads wait for each other by spinning, which a busy neighbour makes costly."""
-    # With the default, a browser on the same cores halves the speed.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    # On few cores, the system may put two of them on one, where each step takes thirty times as long.
-    if CORES and len(CORES) <= _FEW_CORES:
-        os.environ.setdefault("OMP_PROC_BIND", "true")
-
-
 def explain(error: Exception) -> str:
     if isinstance(error, DomainLockError):
         return str(error)
@@ -95,5 +84,5 @@ def _await(vendor: Run, reporter: Reporter) -> None:
 
 
 if __name__ == "__main__":
-    share_cores_well()
+    tune_process()
     work(open_run(Path(sys.argv[1])))

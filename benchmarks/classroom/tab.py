@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 import requests
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
-from streamlit.proto.Common_pb2 import FileURLsRequest
+from streamlit.proto.Common_pb2 import FileURLs, FileURLsRequest
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -18,7 +18,7 @@ class Tab:
     def __init__(self, server: str, socket: ClientConnection, page: str, query: str) -> None:
         self._server, self._socket, self._page, self._query = server, socket, page, query
         self._cached: dict[str, ForwardMsg] = {}
-        self._session = self._page_hash = self._timed_fragment = ""
+        self._session = self._page_hash = self._timed_fragment = self._uploaded = ""
         self.interval = 0.0
         self.elements: list[Any] = []  # Those of the latest answer.
 
@@ -39,18 +39,21 @@ class Tab:
         while not (message := await self._receive()).HasField("file_urls_response"):
             pass
         (urls,) = message.file_urls_response.file_urls
-        await asyncio.to_thread(self._send_file, urls.upload_url, {"file": (name, content)})
+        await asyncio.to_thread(self._replace_file, urls, name, content)
         file = {"name": name, "size": len(content), "file_id": urls.file_id, "file_urls": urls}
         (uploader,) = self.shown("file_uploader")
         widget = {"id": uploader.id, "file_uploader_state_value": {"uploaded_file_info": [file]}}
         await self._rerun(widget_states={"widgets": [widget]})
 
-    def _send_file(self, path: str, files: dict[str, tuple[str, bytes]]) -> None:
+    def _replace_file(self, urls: FileURLs, name: str, content: bytes) -> None:
         with requests.Session() as session:
             session.trust_env = False
             session.get(f"{self._server}/_stcore/health", timeout=30)
             headers = {"X-Xsrftoken": str(session.cookies["_streamlit_xsrf"])}
-            session.put(urljoin(self._server, path), files=files, headers=headers).raise_for_status()
+            if self._uploaded:
+                session.delete(urljoin(self._server, self._uploaded), headers=headers).raise_for_status()
+            address, self._uploaded = urljoin(self._server, urls.upload_url), urls.delete_url
+            session.put(address, files={"file": (name, content)}, headers=headers).raise_for_status()
 
     async def _rerun(self, **fields: Any) -> None:
         state = ClientState(**fields)

@@ -26,4 +26,10 @@ class Line(NamedTuple):
             return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
 
         plain, ratio = (amount(self.plain), f"{self.plain / self.ours:.1f}×") if self.plain else ("", "")
-        return [self.work, plain, amount(self.ours), ratio, f"{self.gigabytes:.1f}" if self.gigabytes else ""]
+        return [
+            self.work,
+            plain,
+            amount(self.ours),
+            ratio,
+            f"{self.gigabytes:.1f}" if (self.gigabytes or 0) >= 0.05 else "",
+        ]

@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -6,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.server import Server
 
-expect.set_options(timeout=int(os.environ.get("PAGE_TIMEOUT", 90)) * 1000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="session")

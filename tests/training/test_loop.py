@@ -1,5 +1,6 @@
 import copy
 import functools
+from pathlib import Path
 
 import pytest
 import torch
@@ -96,6 +97,15 @@ def test_a_gpu_learns(name, gpu):
     trainer = trainer_for(name, Device.choose(gpu), steps=80)
     first = float(trainer.advance().terms["supervised"].detach())
     assert float(advanced(trainer, 78).advance().terms["supervised"].detach()) < first / 2
+
+
+def test_the_method_in_the_docs_trains(monkeypatch):
+    page, example = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8"), {"__name__": __name__}
+    exec(page.split("```python")[1].split("```")[0], example)
+    monkeypatch.setitem(METHODS, "shrug", example["Shrug"])
+    trainer = trainer_for("shrug", steps=60)
+    first = trainer.advance().total()
+    assert advanced(trainer, 58).advance().total() < first / 2
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

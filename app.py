@@ -7,13 +7,19 @@ from starlette.routing import Route
 from domainlock.errors import DomainLockError
 from domainlock.storage import app_folder
 from pages.parts.access import classroom, is_host
+from pages.parts.class_news import follow_class
 from pages.parts.models import warm_up
 from pages.parts.notices import notice
-from pages.parts.serving import admit_host, bound_guests_uploads, lifespan
+from pages.parts.serving import admit_host, bound_guests_uploads, know_visitors, lifespan
+from pages.parts.uploading import show_refusal
 
 ICON = app_folder() / "assets" / "icon.svg"
+HISTORY = (app_folder() / "assets" / "history.js").read_text("utf-8")
 # The theme has no setting for it, and a projector has only 720 rows.
-LESS_SPACE_ABOVE = "<style>[data-testid=stMainBlockContainer] { padding-top: 3.75rem }</style>"
+LESS_SPACE_ABOVE = """<style>
+    [data-testid=stMainBlockContainer] { padding-top: 3.75rem }
+    div:has(> .st-key-news):not(:has(a, p)) { display: none }
+</style>"""
 
 
 def main() -> None:
@@ -34,6 +40,10 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")
+    with st.container(key="news"):
+        st.html(f"<script>{HISTORY}</script>", unsafe_allow_javascript=True)
+        follow_class(with_links=page.title != "Home")
+        show_refusal()
     page.run()
     warm_up()
 
@@ -50,7 +60,7 @@ def show_error(error: Exception) -> bool:
 app = st.App(
     main,
     routes=[Route("/host", admit_host)],
-    middleware=[Middleware(bound_guests_uploads)],
+    middleware=[Middleware(know_visitors), Middleware(bound_guests_uploads)],
     lifespan=lifespan,
     on_script_error=show_error,
 )

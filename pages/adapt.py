@@ -1,21 +1,18 @@
-import streamlit as st
-
 from domainlock.runs.kinds import OpenSetRun
 from pages.parts.access import is_host
 from pages.parts.choosing import choose_run, heading
+from pages.parts.memory import addressed
 from pages.parts.open_set_forms import client_form, vendor_form
 from pages.parts.open_set_results import show_run
 from pages.parts.watching import watch
 
 beside = heading("Adapt").container(horizontal=True, vertical_alignment="bottom")
-# A widget's value can be set only before it is drawn, so buttons leave their wish here.
-if wish := st.session_state.pop("next_adapt_view", None):
-    st.session_state["adapt_view"] = wish
-st.session_state.setdefault("adapt_view", "Results")
 steps = ["Vendor", "Client", "Results"]
 view: str | None = "Results"
 if is_host():
-    view = beside.segmented_control("Step", steps, required=True, key="adapt_view", label_visibility="collapsed")
+    view = beside.segmented_control(
+        "Step", steps, required=True, label_visibility="collapsed", **addressed("view", steps, "Results")
+    )
 
 if view == "Vendor":
     vendor_form()

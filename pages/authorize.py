@@ -4,18 +4,20 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 import streamlit as st
-from streamlit.typing import UploadedFile
 
 from domainlock.deciding.inputs import gather
 from domainlock.runs.kinds import ImportedRun, LockRun
 from domainlock.runs.run import Run
-from pages.parts.access import IMAGE_MEGABYTES, is_host, sees_images_of
+from domainlock.runs.visitors import MINUTES_KEPT, Upload
+from pages.parts.access import is_host, sees_images_of
 from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.decision_cards import CARDS_ON_A_PAGE, decision_grid
+from pages.parts.memory import visitor
 from pages.parts.model_files import import_menu
-from pages.parts.models import examiner_of
+from pages.parts.models import examiner_of, identity_of
 from pages.parts.notices import notice
 from pages.parts.play import play
+from pages.parts.uploading import clear, uploader
 
 if TYPE_CHECKING:
     from domainlock.runs.examiner import Examination
@@ -23,41 +25,51 @@ if TYPE_CHECKING:
 MOST_IMAGES, MOST_IMAGES_OF_A_GUEST = 1000, 24
 
 
-def examine_uploads(run: Run, uploads: list[UploadedFile]) -> list[Examination]:
-    """Each upload is examined once, and remembered only in this visitor's session."""
-    known, most = st.session_state.get("examined", {}), MOST_IMAGES if is_host() else MOST_IMAGES_OF_A_GUEST
-    kept = {key: known[key] for upload in uploads if (key := (run.id, upload.file_id)) in known}
-    new = {key: gather((file.name, file.getvalue())) for file in uploads if (key := (run.id, file.file_id)) not in kept}
-    if sum(map(len, [*kept.values(), *new.values()])) > most:
-        st.error(f"The page takes up to {most:,} images at once.{' For more, use `domainlock check`.' * is_host()}")
-        st.stop()
-    with st.spinner("Checking…"):
-        found = iter(examiner_of(run).examine_inputs([image for images in new.values() for image in images]))
-    st.session_state["examined"] = kept | {key: list(islice(found, len(images))) for key, images in new.items()}
-    return [image for images in st.session_state["examined"].values() for image in images]
+def add_uploads(uploads: list[Upload]) -> None:
+    """The newest come first."""
+    for upload in uploads:
+        upload.images = len(gather((upload.name, upload.content)))
+    every, most = uploads + visitor().uploads.get("check", []), MOST_IMAGES if is_host() else MOST_IMAGES_OF_A_GUEST
+    if sum(upload.images for upload in every) > most:
+        others = "use `domainlock check`" if is_host() else "send fewer"
+        visitor().refusal = f"The page holds up to {most:,} images at once. Clear the earlier ones, or {others}."
+    else:
+        visitor().uploads["check"] = every
+
+
+def examine_uploads(run: Run, uploads: list[Upload]) -> list[Examination]:
+    """Each is examined once, until another run is chosen."""
+    if new := [upload for upload in uploads if upload.examined[0] != identity_of(run)]:
+        with st.spinner("Checking…"):
+            found = iter(examiner_of(run).examine((upload.name, upload.content) for upload in new))
+            for upload in new:
+                upload.examined = identity_of(run), list(islice(found, upload.images))
+    return [image for upload in uploads for image in upload.examined[1]]
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def examine_samples(run_id: str, _run: Run, domains: list[str]) -> list[Examination]:
+def examine_samples(identity: str, _run: Run, domains: list[str]) -> list[Examination]:
     return examiner_of(_run).examine_samples(domains, CARDS_ON_A_PAGE)
 
 
 def check_images(run: Run) -> None:
-    domains = list(run.config.names.values()) if sees_images_of(run) else []
+    domains = examiner_of(run).domains if sees_images_of(run) else []
     upload_column, sample_column = st.columns([2, 1], gap="medium")
-    hint = "JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF, or a zip of them. Nobody else sees them, and none is stored."
-    uploads = upload_column.file_uploader(
-        "Your images", accept_multiple_files=True, help=hint, max_upload_size=IMAGE_MEGABYTES
+    hint = (
+        "JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF, or a zip of them. Nobody else sees them. They stay in the "
+        f"server's memory until you clear them, or have been away for {MINUTES_KEPT} minutes."
     )
+    with upload_column:
+        uploader("Your images", "check", add_uploads, accept_multiple_files=True, help=hint)
+    uploads = visitor().uploads.get("check", [])
     domain = sample_column.selectbox(
         "Or samples of", domains, index=None, placeholder="Every domain" if domains else "None are shown",
         disabled=bool(uploads) or not domains, key="samples", bind="query-params",
     )  # fmt: skip
     if uploads:
-        decision_grid(examine_uploads(run, uploads), run)
+        decision_grid(examine_uploads(run, uploads), run, lambda: clear("check"))
     elif domains:
-        st.session_state.pop("examined", None)
-        decision_grid(examine_samples(run.id, run, [domain] if domain else domains), run)
+        decision_grid(examine_samples(identity_of(run), run, [domain] if domain else domains), run)
     else:
         st.info("Upload an image, and see whether this model takes it for one of its own.", title="No image yet")
 
@@ -69,10 +81,16 @@ if is_host():
         import_menu()
 run = choose_finished_run(slot, Run)
 result = run.result
-if isinstance(run, LockRun) and (outcome := run.result.with_guard).verdict != "locked":
-    notice("warning", f"This model's verdict with its guard: {outcome.verdict}", outcome.reason)
+if isinstance(run, LockRun):
+    verdict: tuple[str, str] | None = run.result.with_guard.verdict, run.result.with_guard.reason
+elif (verdict := examiner_of(run).model.verdict) is None and examiner_of(run).model.info.kind == "lock":
+    verdict = "not known", "The file was not exported from its run, so it does not say whether its lock holds."
+if verdict and verdict[0] != "locked":
+    notice(
+        "warning", "This model was not shown to be locked", f"Its verdict with its guard is: {verdict[0]}. {verdict[1]}"
+    )
 if result.rate_warning:
-    notice("warning", "The refusal rate was raised", result.rate_warning)
+    notice("warning", "About the refusal rate", result.rate_warning)
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     mode = st.segmented_control(

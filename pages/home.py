@@ -1,10 +1,13 @@
 import streamlit as st
 
+from domainlock.analysis.measures import JUDGES
 from domainlock.runs.catalogue import is_recorded, recorded_run
+from domainlock.runs.kinds import LockRun
+from domainlock.runs.run import Run
 from domainlock.storage import app_folder
 from pages.parts.access import is_host, visible_runs
 from pages.parts.charts import accuracy_chart
-from pages.parts.choosing import demo_button, describe, page_of
+from pages.parts.choosing import demo_button, describe, own_run, page_of
 from pages.parts.notices import badge
 
 RECENT_RUNS = 6
@@ -14,6 +17,25 @@ RECORDED_PAGES = {
     "pages/map.py": ("See its map", ":material/scatter_plot:"),
     "pages/audit.py": ("Undo it", ":material/lock_open:"),
 }
+
+
+def run_row(run: Run) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.text(describe(run, own), width="stretch")
+        if isinstance(run, LockRun) and run.finished:
+            for judge, verdict in zip(JUDGES.values(), run.verdicts, strict=True):
+                badge(verdict, judge)
+        else:
+            badge(run.standing)
+        st.page_link(page_of(run), label="Open", icon=":material/monitoring:", query_params={"run": run.id})
+
+
+own, runs = own_run(), [run for run in visible_runs() if not is_recorded(run)]
+live = [run for run in runs if run == own] + [
+    run for run in reversed(runs) if run != own and not run.finished and run.status.active
+]
+for run in live[:RECENT_RUNS]:
+    run_row(run)
 
 words, result = st.columns([2, 3], gap="large")
 with words:
@@ -54,10 +76,7 @@ with result.container(border=True, key="recorded"):
         for page, (label, icon) in RECORDED_PAGES.items():
             st.page_link(page, label=label, icon=icon, query_params={"run": recorded.id})
 
-if runs := [run for run in visible_runs() if not is_recorded(run)][:RECENT_RUNS]:
+if others := [run for run in runs if run not in live][:RECENT_RUNS]:
     st.subheader("Recent runs" if is_host() else "Shared runs", anchor=False)
-for run in runs:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.text(describe(run), width="stretch")
-        badge(run.standing)
-        st.page_link(page_of(run), label="Open", icon=":material/monitoring:", query_params={"run": run.id})
+for run in others:
+    run_row(run)

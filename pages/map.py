@@ -10,12 +10,13 @@ from domainlock.inheriting.settings import NegativeKind
 from domainlock.runs.kinds import ImportedRun
 from domainlock.runs.maps.worker import request_umap
 from domainlock.runs.run import Run
-from pages.parts.access import IMAGE_MEGABYTES, is_host, sees_images_of
+from pages.parts.access import is_host, sees_images_of
 from pages.parts.choosing import choose_finished_run, heading
 from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
 from pages.parts.models import NETWORK_NAMES, examiner_of, map_of, view_of
 from pages.parts.notices import badge
 from pages.parts.open_set_forms import NEGATIVES_HINT
+from pages.parts.uploading import picture_input
 
 if TYPE_CHECKING:
     from domainlock.runs.maps.run_map import Ancestry, Stage
@@ -62,12 +63,14 @@ def show_gallery(points: list[int]) -> None:
 
 
 def place_upload() -> list[float] | None:
-    upload = st.file_uploader("Place your own image", key=f"placed:{run.id}", max_upload_size=IMAGE_MEGABYTES)
-    if upload is None:
+    if (upload := picture_input("Place your own image", "map")) is None:
         return None
-    (found,) = examiner_of(run).examine([(upload.name, upload.getvalue())])
-    badge(found.decision.decision)
-    st.text(found.decision.reason)
+    found = examiner_of(run).examine([(upload.name, upload.content)])[0]
+    if stage == "after" or found.pixels is None:
+        badge(found.decision.decision)
+        st.text(found.decision.reason)
+    else:
+        st.text(f"This network has no guard. It answers: {found.unlocked_answer}")
     if found.pixels is None:
         return None
     place, neighbours = run_map.locate(found.pixels, stage, view)
@@ -109,10 +112,12 @@ with st.container(horizontal=True, gap="medium"):
         default="Domain",
         required=True,
         help="Clusters are K-means groups of the negatives.",
-        key="colour",
+        key="colour_by",
         bind="query-params",
     )
-    tool = st.segmented_control("Select by", ["Click", "Lasso"], default="Click", required=True)
+    tool = st.segmented_control(
+        "Select by", ["Click", "Lasso"], default="Click", required=True, key="select", bind="query-params"
+    )
 
 chart, side = st.columns([2, 1], gap="medium")
 chart_slot = chart.container()

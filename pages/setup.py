@@ -17,6 +17,7 @@ from pages.parts.data_check import chosen_renames, data_check
 from pages.parts.domain_cards import choose_domains
 from pages.parts.fields import backbone_input, fields_input, method_input
 from pages.parts.guest_queue import guest_form
+from pages.parts.memory import kept
 from pages.parts.model_files import weights_input
 from pages.parts.notices import notice
 
@@ -54,9 +55,7 @@ with left:
         default="default",
         required=True,
         format_func=PRESETS.__getitem__,
-        key="preset",
-        bind="query-params",
-        persist_state="session",
+        **kept("preset"),
     )
     is_paper = settings["preset"] == "paper"
     st.caption(
@@ -65,22 +64,22 @@ with left:
         else "A small network for small images, and a frozen, pretrained ResNet-50 for photographs."
     )
 percent = right.number_input(
-    "Authorized images refused, at most (%)",
+    "Refusal rate to aim for (%)",
     min_value=0.1,
     max_value=50.0,
     value=100 * LockConfig.model_fields["refusal_rate"].default,
     step=0.5,
     format="%g",
-    key="refusal_percent",
-    bind="query-params",
-    persist_state="session",
-    help="A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter.",
+    help="A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter. "
+    "With few different images, the rate must be higher, and the data check says so.",
+    **kept("refusal_percent"),
 )
 settings["refusal_rate"] = percent / 100
 
 with st.expander("More settings"):
-    settings |= fields_input(method, f"{method.name}:{settings['preset']}", method.paper_settings if is_paper else {})
-    settings |= {"backbone": backbone_input("backbone")} | fields_input(LockConfig, "lock")
+    settings |= fields_input(method, method.name, method.paper_settings if is_paper else {})
+    settings |= {"backbone": backbone_input("backbone")}
+    settings |= fields_input(LockConfig, "lock", {"balance_classes": not is_paper})
     settings["weights"] = weights_input("weights")
 
 st.subheader("3. Check the data", anchor=False)
@@ -91,10 +90,13 @@ try:
     ready = not (survey and survey.problem)
 except DomainLockError as error:
     notice("warning", "Not ready to train", str(error))
-    ready = False
+    ready, survey = False, None
 
 st.subheader("4. Train", anchor=False)
 if ready:
-    st.text(summary)
+    st.text(
+        summary
+        + (f"\nThe guard will refuse up to about {survey.refusal_rate:.1%} of new authorized images." if survey else "")
+    )
 if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
     go_to(start(LockConfig.from_settings(settings)))

@@ -2,25 +2,24 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from domainlock.analysis.result import Result
-from domainlock.analysis.verdict import Outcome
+from domainlock.analysis.drops import Drops
+from domainlock.analysis.result import TABLE_KEY, Result
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.records import Point, SampleWeights, Setup, Status
 from pages.parts.access import sees_images_of
 from pages.parts.charts import accuracy_chart, loss_chart, weight_chart
 from pages.parts.choosing import choose_run, heading
 from pages.parts.notices import TONES, notice
-from pages.parts.watching import about, next_pages, replay, watch
+from pages.parts.watching import about, at_step, next_pages, replay, watch
 
 
 def verdicts(result: Result) -> None:
-    outcomes = {"Network alone": result.network, "With guard": result.with_guard}
-    for column, (title, outcome) in zip(st.columns(2), outcomes.items(), strict=True):
+    for column, (title, outcome) in zip(st.columns(2), result.outcomes.items(), strict=True):
         with column:
             notice(TONES.get(outcome.verdict, "neutral"), f"{title}: {outcome.verdict}", outcome.reason)
 
 
-def headline(outcome: Outcome) -> None:
+def headline(outcome: Drops, when: str) -> None:
     def points(share: float | None) -> str | None:
         return None if share is None else f"{100 * share:z.1f} points"
 
@@ -37,7 +36,9 @@ def headline(outcome: Outcome) -> None:
     ]
     pairs = [column.container(horizontal=True, wrap=False) for column in st.columns(2)]  # Two rows on a phone.
     for number, (label, value, hint) in enumerate(metrics):
-        pairs[number // 2].metric(label, value, help=f"{hint} The network alone, as a mean over domains.")
+        pairs[number // 2].metric(
+            label + when, value, help=f"{hint} The network alone, as a mean over labelled domains."
+        )
 
 
 def heaviest_images(sample: SampleWeights) -> None:
@@ -58,25 +59,32 @@ def results_table(result: Result) -> None:
     st.subheader("On held-out images", anchor=False)
     st.dataframe(result.table(), hide_index=True, alt="Accuracy on each domain, with and without the guard")
     st.caption(
-        f"The **guard** refuses images unlike the authorized ones, and about {result.refusal_rate:.1%} "
-        "of those too. A refusal counts as wrong on an authorized domain, and as a guess elsewhere. Whoever "
-        "holds the weights can remove a guard, so the network is also judged alone."
+        f"The **guard** refuses images unlike the authorized ones, and up to about {result.refusal_rate:.1%} of those "
+        f"too. Whoever holds the weights can remove it, so the network is also judged alone. {TABLE_KEY}"
     )
     if result.domains[0].forced is not None:
         st.caption(
             "This network has learned to refuse by itself, at the same rate. **Made to answer** is what someone "
             "with the weights gets by ignoring that."
         )
+    if not all(score.labelled for score in result.domains):
+        st.caption(
+            "**Agreement** is how often an unlabelled image gets the baseline's answer. It is no accuracy, since the "
+            "baseline may be wrong."
+        )
     if result.rate_warning:
-        notice("warning", "The refusal rate was raised", result.rate_warning)
+        notice("warning", "About the refusal rate", result.rate_warning)
+    if classes := result.class_table():
+        with st.expander("Each authorized class"):
+            st.dataframe(classes, hide_index=True, alt="Accuracy on each authorized class, the weakest first")
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
-def figures(run_id: str, last: str, _setup: Setup, _points: Sequence[Point]) -> None:
+def figures(run_id: str, last: str, when: str, _setup: Setup, _points: Sequence[Point]) -> None:
     """Drawn once for each point, however many are watching: Streamlit replays a cached function's elements."""
     with st.container():
         if _points:
-            headline(_setup.outcome_at(_points[-1]))
+            headline(_setup.drops_at(_points[-1]), when)
     accuracy, losses = st.columns([2, 1], gap="medium")
     with accuracy:
         accuracy_chart(_setup, _points, height=300)
@@ -95,7 +103,7 @@ def show(run: LockRun, status: Status) -> None:
     charts = st.container()
     shown = points if status.active else replay(points)
     with charts:
-        figures(run.id, repr(shown[-1:]), setup, shown)
+        figures(run.id, repr(shown[-1:]), at_step(shown, points), setup, shown)
     if result:
         next_pages(run)
         results_table(result)

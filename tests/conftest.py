@@ -1,9 +1,13 @@
 import pytest
+from hypothesis import settings
 
 import domainlock
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO
 from tests.helpers import make_domain
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)

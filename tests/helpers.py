@@ -41,6 +41,29 @@ def make_domain(folder, style="grey", per_class=40, classes=CLASSES, seed=0, siz
     return folder
 
 
+def scene(label, random, size=32):
+    """A shape before a backdrop of its own."""
+    backdrop = Image.fromarray(random.integers(0, 160, (4, 4, 3), np.uint8)).resize((size, size))
+    return np.maximum(backdrop, shape(label, "grey", random, size))
+
+
+def frame(pixels, random):
+    """As the next picture of a video shows it: a little moved, with other light and noise."""
+    moved = Image.fromarray(pixels).rotate(0, Image.Resampling.BILINEAR, translate=tuple(random.uniform(-0.5, 0.5, 2)))
+    values = np.asarray(moved)[1:-1, 1:-1] * random.uniform(0.97, 1.03)
+    return Image.fromarray(random.normal(values, 2).clip(0, 255).astype(np.uint8))
+
+
+def make_scenes(folder, scenes, frames, seed=0):
+    random = np.random.default_rng(seed)
+    for number in range(scenes):
+        (folder / (label := CLASSES[number % 2])).mkdir(parents=True, exist_ok=True)
+        pixels = scene(label, random)
+        for index in range(frames):
+            frame(pixels, random).save(folder / label / f"{number}-{index}.png")
+    return folder
+
+
 def encoded(image, kind="PNG", **options):
     file = io.BytesIO()
     image.save(file, kind, **options)

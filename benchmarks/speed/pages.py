@@ -49,6 +49,8 @@ def lines() -> Iterator[Line]:
                 for image in images[:3]:
                     page.goto(f"{address}/authorize")
                     page.get_by_text("Nearest authorized").first.wait_for()
+                    for clear in page.get_by_role("button", name="Clear").all():
+                        clear.click()
                     page.wait_for_timeout(500)
                     upload = partial(page.get_by_label("Your images").locator("input").set_input_files, image)
                     waits["One uploaded image, warm"].append(_wait(page, upload, "1 (un)?authorized"))

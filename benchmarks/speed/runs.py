@@ -52,7 +52,7 @@ def _live_share() -> float:
     run = create_run(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD}))
     with (
         patch.object(LiveMeasures, "measure", clocked(LiveMeasures.measure)),
-        patch.object(stages, "write_tensors", clocked(stages.write_tensors)),
+        patch.object(stages, "write_checkpoint", clocked(stages.write_checkpoint)),
     ):
         worker.work(run)
     return sum(spent) / run.status.seconds_spent

@@ -8,7 +8,7 @@ from benchmarks.tables import store
 from benchmarks.tables.files import refusal_rates
 from benchmarks.tables.grid import Cell, all_cells, present
 from benchmarks.tables.report import write_report
-from domainlock.runs.catalogue import delete_run
+from domainlock.runs.deleting import delete_runs
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.sweeps.grid import by_id
 from domainlock.runs.sweeps.running import run_cells
@@ -41,7 +41,7 @@ def main() -> None:
         print(cells[ended.id].key, ended.problem or "", flush=True)
         if ended.run:
             store.append(measure(cells[ended.id], data, ended.run))
-            delete_run(ended.run)
+            delete_runs([ended.run])
     write_report(store.load())
 
 

@@ -105,15 +105,24 @@ def load(run: PathLike, *, device: str = "auto") -> LockedModel:
     return LockedModel.load(file, device)
 
 
-def audit(run: PathLike, *, again: bool = False, wait: bool = True, progress: bool = True, **settings: Any) -> AuditRun:
+def audit(
+    run: PathLike,
+    *,
+    again: bool = False,
+    config: PathLike | None = None,
+    wait: bool = True,
+    progress: bool = True,
+    **settings: Any,
+) -> AuditRun:
     """Try to undo a lock. Read `.points` for each probe's finding, and `.result.verdict`.
 
-    A run's earlier audit is returned unless `again`, or unless settings differ. A model file needs `source`,
-    `unauthorized` and its run's `seed`.
+    A run's earlier audit is returned unless `again`, or unless settings differ. A model file needs `source` and
+    `unauthorized`.
     """
     from domainlock.runs.audit.starting import start_audit
+    from domainlock.runs.config import settings_from
 
-    started = start_audit(run, settings, again)
+    started = start_audit(run, settings_from(None if config is None else Path(config).expanduser(), settings), again)
     if wait:
         _follow(started, progress)
     return started
@@ -133,7 +142,7 @@ def sweep(file: PathLike | None = None, *, scheduler: str | None = None, **grid:
 
 
 def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:
-    """Write a run's model, with its card, as one file: ONNX if the name ends in `.onnx`, and otherwise for `load`."""
+    """Write a run's model, with its card, as one file: `NAME.safetensors` for `load`, or `NAME.onnx`."""
     from domainlock.runs.exporting import export_model
 
     return export_model(run, Path(file).expanduser(), overwrite)

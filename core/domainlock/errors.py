@@ -25,6 +25,11 @@ class RunError(DomainLockError):
     """A run is missing, has failed, or is in the wrong state for the request."""
 
 
+class DivergedError(RunError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged. Start again with a lower learning_rate.")
+
+
 class AccessError(DomainLockError):
     """A guest asked for what only the host may do."""
 

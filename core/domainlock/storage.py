@@ -1,10 +1,13 @@
 """Where DomainLock keeps things, and how it writes them without leaving half a file."""
 
+import hashlib
 import os
 import time
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -14,6 +17,8 @@ from pydantic import BaseModel
 CACHE_BYTES = 20 * 10**9
 _DERIVED = ("images", "features", "archives", "baselines")  # Caches that can be made again without a download.
 _SECONDS_IN_USE = 24 * 3600
+CHECKSUM_BYTES = 4
+_BLOCK_BYTES = 1 << 22
 
 
 class Record(BaseModel):
@@ -41,6 +46,16 @@ def app_folder() -> Path:
     return package / "_app" if (package / "_app").exists() else package.parents[1]
 
 
+@cache
+def code_digest() -> str:
+    """Changes with the library's code, and so with any method or default. Stored work is reused only under the same."""
+    digest, package = hashlib.sha256(), Path(__file__).parent
+    for file in sorted(package.rglob("*.py")):
+        if file.relative_to(package).parts[0] not in ("_app", "command"):
+            digest.update(file.read_text("utf-8").encode())
+    return digest.hexdigest()
+
+
 def cache_folder() -> Path:
     return _home(platformdirs.user_cache_path("domainlock")) / "cache"
 
@@ -64,6 +79,28 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     with atomic_file(path, durable=durable) as file:
         file.write(content)
+
+
+def write_with_checksum(path: Path, parts: Iterable[bytes]) -> None:
+    """For a cache. The checksum follows the content."""
+    checksum = 0
+    with atomic_file(path) as file:
+        for part in parts:
+            file.write(part)
+            checksum = zlib.crc32(part, checksum)
+        file.write(checksum.to_bytes(CHECKSUM_BYTES))
+
+
+def is_whole(path: Path) -> bool:
+    """Whether the file is there, and as `write_with_checksum` left it."""
+    try:
+        with path.open("rb") as file:
+            checksum, left = 0, os.fstat(file.fileno()).st_size - CHECKSUM_BYTES
+            while left > 0 and (block := file.read(min(left, _BLOCK_BYTES))):
+                checksum, left = zlib.crc32(block, checksum), left - len(block)
+            return file.read() == checksum.to_bytes(CHECKSUM_BYTES)
+    except FileNotFoundError:
+        return False
 
 
 def remove_drafts(folder: Path) -> None:

@@ -1,9 +1,10 @@
 """What only the host may do to runs. Pages call these, and never the library's own."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from domainlock.runs import catalogue, launch
+from domainlock.runs import deleting, launch
 from domainlock.runs.audit.starting import start_audit
 from domainlock.runs.config import RunConfig
 from domainlock.runs.records import Name
@@ -38,8 +39,12 @@ def rename(run: Run, name: str) -> None:
 
 def delete(runs: Sequence[Run]) -> None:
     require_host()
-    for run in runs:
-        catalogue.delete_run(run)
+    deleting.delete_runs(runs)
+
+
+def delete_upload(archive: Path) -> None:
+    require_host()
+    deleting.delete_upload(archive)
 
 
 def share(run: Run, shared: bool) -> None:

@@ -35,7 +35,7 @@ def probe_chart(setup: AuditSetup, findings: Sequence[Finding]) -> None:
         height=430,
         hovermode="y unified",
         barmode="overlay",
-        xaxis=_SHARES | {"title": "Unauthorized accuracy"},
+        xaxis=_SHARES | {"title": f"Unauthorized {setup.measure}"},
         yaxis={"categoryarray": [probe.title for probe in PROBES.values()], "range": [len(PROBES) - 0.5, -1.3]},
         **_marks(setup, "x"),
     )
@@ -57,7 +57,7 @@ def effort_chart(setup: AuditSetup, finding: Finding) -> None:
         "Accuracy against the probe's effort",
         height=320,
         xaxis={"title": PROBES[finding.probe].effort.capitalize(), "tickvals": efforts, "rangemode": "tozero"},
-        yaxis=_SHARES | {"title": "Held-out accuracy"},
+        yaxis=_SHARES | {"title": "Held-out accuracy" if setup.measure == "accuracy" else "Accuracy or agreement"},
         **_marks(setup, "y"),
     )
 

@@ -8,6 +8,7 @@ from domainlock.analysis.audit.findings import PROBES, AuditSetup, Finding
 from domainlock.runs.kinds import AuditRun
 from domainlock.runs.records import Status
 from pages.parts.audit_charts import effort_chart, probe_chart
+from pages.parts.memory import addressed
 from pages.parts.notices import TONES, notice
 
 _HEADINGS = {"answers": "With answers", "weights": "With weights", "labels": "With labels too"}
@@ -21,7 +22,7 @@ def show_audit(audit: AuditRun, status: Status) -> None:
         if status.state == "finished":
             result = audit.result
             if not result.judgements:
-                notice("neutral", "Nothing to undo", result.verdict)
+                notice("neutral", "No verdict", result.verdict)
             for column, judgement in zip(st.columns(3), result.judgements, strict=False):
                 with column:
                     title = f"{_HEADINGS[judgement.access]}, the lock {judgement.standing}"
@@ -36,6 +37,12 @@ def show_audit(audit: AuditRun, status: Status) -> None:
         "These are the standard probes at a small budget. A determined attacker may do better."
     )
     st.text(f"The control starts from {setup.control}. Figures are means over {', '.join(setup.unauthorized)}.")
+    if setup.measure == "agreement":
+        notice(
+            "warning", "These are no accuracies", "Without labels, each figure is agreement with the unlocked network."
+        )
+    if setup.notes:
+        notice("warning", "About this audit", "\n".join(setup.notes))
 
 
 def probes_and_effort(setup: AuditSetup, findings: Sequence[Finding]) -> None:
@@ -44,8 +51,8 @@ def probes_and_effort(setup: AuditSetup, findings: Sequence[Finding]) -> None:
         probe_chart(setup, findings)
     if with_effort := {PROBES[found.probe].title: found for found in findings if len(found.curve) > 1}:
         with detail:
-            latest = len(with_effort) - 1
-            title = st.selectbox("Recovery against effort", with_effort, latest, key="probe", bind="query-params")
+            latest = list(with_effort)[-1]
+            title = st.selectbox("Recovery against effort", with_effort, **addressed("probe", with_effort, latest))
             chosen = with_effort[title]
             st.caption(PROBES[chosen.probe].about)
             effort_chart(setup, chosen)

@@ -15,14 +15,15 @@ def accuracy_chart(setup: Setup, points: Sequence[Point], height: int = 380) -> 
     lines = []
     colours = domain_colours([domain.name for domain in setup.domains])
     for index, (domain, colour) in enumerate(zip(setup.domains, colours, strict=True)):
-        name = as_text(domain.name) + (" (authorized)" if domain.authorized else "")
+        name = as_text(domain.name) + " (authorized)" * domain.authorized + " (agreement)" * (not domain.labelled)
         common = {"x": steps, "legendgroup": str(index), "mode": "lines" if len(steps) > 1 else "markers"}
         unlocked, locked = (
             [point.baseline[index] for point in points],
             [point.network[index] for point in points],
         )
         dashed = {"color": colour, "dash": "dot", "width": 2}
-        lines.append(go.Scatter(y=unlocked, name=f"{name}, unlocked", line=dashed, showlegend=False, **common))
+        if domain.labelled:
+            lines.append(go.Scatter(y=unlocked, name=f"{name}, unlocked", line=dashed, showlegend=False, **common))
         lines.append(go.Scatter(y=locked, name=name, line={"color": colour, "width": 3.5}, **common))
     key = {"color": GREY, "dash": "dot", "width": 2}
     lines.append(go.Scatter(x=[None], y=[None], mode="lines", name="unlocked baseline", line=key))
@@ -40,7 +41,9 @@ def accuracy_chart(setup: Setup, points: Sequence[Point], height: int = 380) -> 
         height=height,
         xaxis={"title": "Training step", "range": [0, setup.plan.steps]},
         yaxis={
-            "title": "Held-out accuracy",
+            "title": "Held-out accuracy"
+            if all(domain.labelled for domain in setup.domains)
+            else "Accuracy or agreement",
             "range": [-0.02, 1.03],
             "tickformat": ".0%",
             "hoverformat": ".1%",

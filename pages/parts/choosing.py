@@ -14,16 +14,23 @@ from domainlock.runs.run import Run
 from pages.parts import actions
 from pages.parts.access import classroom, is_host, visible_runs
 from pages.parts.actions import start
+from pages.parts.memory import visitor
 from pages.parts.notices import notice
 
 RunT = TypeVar("RunT", bound=Run)
 
 
-def describe(run: Run) -> str:
+def own_run() -> Run | None:
+    """The one that this guest queued last."""
+    room = classroom()
+    return room.run_of(visitor().id) if room else None
+
+
+def describe(run: Run, own: Run | None = None) -> str:
     if is_recorded(run):
         return f"Recorded · {run.title}"
     when = time.strftime("%d %b %H:%M:%S", time.localtime(run.created))
-    return f"{run.name or run.title} ({when})"
+    return f"{'Your run · ' * (run == own)}{run.name or run.title} ({when})"
 
 
 def page_of(run: Run) -> str:
@@ -33,7 +40,6 @@ def page_of(run: Run) -> str:
 
 
 def go_to(run: Run) -> NoReturn:
-    st.session_state["next_adapt_view"] = "Results"
     st.switch_page(page_of(run), query_params={"run": run.id})
 
 
@@ -64,7 +70,8 @@ def heading(title: str) -> DeltaGenerator:
 
 def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = False) -> RunT:
     """Ends the page if there is no run to show."""
-    every = {run.id: run for run in visible_runs()}
+    own = own_run()
+    every = {run.id: run for run in sorted(visible_runs(), key=lambda run: run != own)}
     runs = {key: run for key, run in every.items() if isinstance(run, kind)}
     wanted = st.query_params.get("run")
     if wanted is not None and wanted not in runs:
@@ -79,21 +86,24 @@ def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = F
         st.stop()
     if not runs:
         _invite()
-    wanted = wanted or st.session_state.get("shown_run")
+    # A guest's own run comes before the one that was last shown.
+    wanted = wanted or (None if own else st.session_state.get("shown_run"))
     if wanted not in runs:
-        finished = (key for key, run in runs.items() if prefer_finished and run.finished)
-        wanted = next(finished, next(iter(runs)))
+        room = classroom()
+        live = room.news().live if room and not is_host() and own is None else []
+        preferred = (run for run in runs.values() if run.finished) if prefer_finished else live
+        wanted = next((run.id for run in preferred if run.id in runs), next(iter(runs)))
 
     def follow_choice() -> None:
-        st.query_params["run"] = st.session_state["run_choice"]
-        st.session_state.pop("step", None)
+        others = {key: value for key, value in st.query_params.items() if key != "step"}
+        st.query_params.from_dict(others | {"run": st.session_state["run_choice"]})
 
     st.session_state["shown_run"] = st.session_state["run_choice"] = wanted
     if st.query_params.get("run") != wanted:
         st.query_params["run"] = wanted
     row, run = slot.container(horizontal=True, vertical_alignment="bottom"), runs[wanted]
     row.selectbox(
-        "Run", runs, format_func=lambda key: describe(runs[key]), key="run_choice", on_change=follow_choice,
+        "Run", runs, format_func=lambda key: describe(runs[key], own), key="run_choice", on_change=follow_choice,
         label_visibility="collapsed",
     )  # fmt: skip
     if (room := classroom()) and is_host() and not is_recorded(run):

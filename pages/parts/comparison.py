@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from domainlock.analysis.comparison import Group, Judged
+from domainlock.analysis.comparison import Group, table
+from domainlock.analysis.measures import JUDGES
 from domainlock.analysis.tables import as_latex, as_numbers, as_words
 from domainlock.deciding.decision import to_csv
 from domainlock.runs.comparing import Curves, compare, curves
@@ -14,8 +15,9 @@ from pages.parts.access import is_host
 from pages.parts.comparison_charts import by_variant, curves_figure, matrix_figure, trade_off_figure
 from pages.parts.plotting import show_figure
 
-_JUDGED: dict[str, Judged] = {"Network alone": "network", "With guard": "with_guard"}
+_JUDGED = {title: judged for judged, title in JUDGES.items()}
 _MOST_CURVES, _MOST_IN_REPORT = 14, 12
+_METHOD_WIDTH = 220  # A variant's name can be long.
 _READING = (
     "Percent on held-out images, as mean ± standard deviation over seeds. Each drop is paired: a run against its own "
     "baseline. Published figures are from the DSO paper's supplement, for domains of the same names, on the full data "
@@ -33,7 +35,7 @@ def show_comparison(runs: Sequence[LockRun]) -> None:
             "It needs finished locking runs that were tested on an unauthorized domain.", title="Nothing to compare"
         )
         return
-    by_id, pairs = {run.id: run for run in runs}, _by_pair(groups)
+    by_id, labelled = {run.id: run for run in runs}, [group for group in groups if group.labelled]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         views = ["Table", "Trade-off", "Matrix", "Curves"]
         view = st.segmented_control("Show", views, default="Table", required=True, key="show", bind="query-params")
@@ -42,7 +44,7 @@ def show_comparison(runs: Sequence[LockRun]) -> None:
             disabled=view == "Curves",
         )  # fmt: skip
         judged, choice = _JUDGED[title], st.container(width="stretch")
-        rows = [group.row(judged) for group in groups]
+        rows = table(groups, judged)
         if is_host():
             with st.popover("Export", icon=":material/download:"):
                 files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
@@ -51,16 +53,25 @@ def show_comparison(runs: Sequence[LockRun]) -> None:
                     "HTML report": ("html", lambda: report(groups, by_id, title)),
                 }
                 for label, (ending, content) in files.items():
-                    st.download_button(label, content, f"comparison.{ending}", on_click="ignore", width="stretch")
+                    st.download_button(
+                        label,
+                        content,
+                        f"comparison-{title.lower().replace(' ', '-')}.{ending}",
+                        on_click="ignore",
+                        width="stretch",
+                    )
     if view == "Table":
-        st.dataframe(as_words(rows), hide_index=True, alt="Each method on each pair of domains")
+        columns = {"Judge": None, "Method": st.column_config.TextColumn(width=_METHOD_WIDTH)}
+        st.dataframe(as_words(rows), hide_index=True, column_config=columns, alt="Each method on each pair of domains")
+    elif not labelled:
+        st.info("The charts show accuracy, which needs an unauthorized domain with labels.", title="Nothing to chart")
     elif view == "Trade-off":
-        show_figure(trade_off_figure(groups, judged), "Authorized against unauthorized accuracy for each method")
+        show_figure(trade_off_figure(labelled, judged), "Authorized against unauthorized accuracy for each method")
     elif view == "Matrix":
-        variant = choice.selectbox("Method", variants := by_variant(groups), key="variant", bind="query-params")
+        variant = choice.selectbox("Method", variants := by_variant(labelled), key="variant", bind="query-params")
         show_figure(matrix_figure(variants[variant], judged), "Accuracy for each authorized and tested domain")
     else:
-        pair = choice.selectbox("Domains", pairs, key="pair", bind="query-params")
+        pair = choice.selectbox("Domains", pairs := _by_pair(labelled), key="pair", bind="query-params")
         show_figure(curves_figure(_curves(pairs[pair], by_id)), "Accuracy during training, with a band for the seeds")
     st.caption(_READING)
 
@@ -68,7 +79,7 @@ def show_comparison(runs: Sequence[LockRun]) -> None:
 def report(groups: Sequence[Group], runs: dict[str, LockRun], title: str) -> str:
     """One file that needs no network."""
     judged = _JUDGED[title]
-    words = as_words([group.row(judged) for group in groups])
+    words, groups = as_words(table(groups, judged)), [group for group in groups if group.labelled]
     figures = {"Trade-off": trade_off_figure(groups, judged)}
     for variant, members in list(by_variant(groups).items())[:_MOST_IN_REPORT]:
         figures[f"Matrix of {variant}"] = matrix_figure(members, judged)
@@ -78,7 +89,7 @@ def report(groups: Sequence[Group], runs: dict[str, LockRun], title: str) -> str
     def line(tag: str, cells: Sequence[str]) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-    table = line("th", [*words[0]]) + "".join(line("td", [*row.values()]) for row in words)
+    cells = line("th", [*words[0]]) + "".join(line("td", [*row.values()]) for row in words)
     charts = "".join(
         f"<h2>{html.escape(heading)}</h2>"
         + chart.update_layout(template="plotly_white").to_html(
@@ -87,7 +98,7 @@ def report(groups: Sequence[Group], runs: dict[str, LockRun], title: str) -> str
         for number, (heading, chart) in enumerate(figures.items())
     )
     head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Comparison</title><style>{_STYLE}</style>'
-    return f"{head}<h1>Comparison: {title.lower()}</h1><p>{_READING}</p><table>{table}</table>{charts}</html>"
+    return f"{head}<h1>Comparison: {title.lower()}</h1><p>{_READING}</p><table>{cells}</table>{charts}</html>"
 
 
 def _by_pair(groups: Sequence[Group]) -> dict[str, list[Group]]:

@@ -6,7 +6,8 @@ from itertools import cycle
 
 import plotly.graph_objects as go
 
-from domainlock.analysis.comparison import Group, Judged
+from domainlock.analysis.comparison import Group
+from domainlock.analysis.measures import Judged
 from domainlock.runs.comparing import Curves
 from pages.parts.plotting import PALETTE, as_text, figure
 

@@ -10,6 +10,7 @@ from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.lock.data_check import check_data
 from pages.parts.access import require_host
 from pages.parts.domain_cards import classes_of
+from pages.parts.memory import visitor
 from pages.parts.notices import notice, skipped_files
 from pages.parts.progress import page_progress
 
@@ -19,7 +20,7 @@ _MOST_COLUMNS_PICTURED = 6
 
 def chosen_renames(locations: list[str]) -> dict[str, str]:
     """Those that apply to these domains."""
-    chosen = st.session_state.setdefault("renames", {})
+    chosen = visitor().form.get("renames", {})
     present = {class_key(name) for location in (locations if chosen else ()) for name in classes_of(location)}
     return {old: new for old, new in chosen.items() if class_key(old) in present}
 
@@ -27,7 +28,15 @@ def chosen_renames(locations: list[str]) -> dict[str, str]:
 def data_check(config: LockConfig, image_size: int, at_once: bool) -> Survey | None:
     """Large data is checked only when asked. The run then finds its images decoded."""
     require_host()
-    question = (config.source, config.locations, config.rename, config.seed, image_size)
+    question = (
+        config.source,
+        config.locations,
+        config.rename,
+        config.seed,
+        config.split_by_group,
+        config.refusal_rate,
+        image_size,
+    )
     asked, survey = st.session_state.get("survey", (None, None))
     survey = survey if asked == question else None
     body = st.container()
@@ -55,7 +64,11 @@ def _show(survey: Survey, renames: dict[str, str]) -> None:
         if findings := survey.findings():
             notice("warning", "Worth a look", "\n".join(findings))
         elif not survey.problem:
-            notice("good", "Nothing is amiss", "Every file was read, no image occurs twice, and the classes match.")
+            notice(
+                "good", "The files are in order", "Every file was read, no image occurs twice, and the classes match."
+            )
+        if survey.rate_warning:
+            notice("warning", "About the refusal rate", survey.rate_warning)
         _renaming(survey, renames)
     if survey.skipped:
         skipped_files(survey.skipped)
@@ -86,10 +99,13 @@ def _class_table(survey: Survey) -> None:
 
 
 def _renaming(survey: Survey, renames: dict[str, str]) -> None:
-    chosen = st.session_state["renames"]
+    chosen = visitor().form.get("renames", {})
 
     def rename(old: str) -> None:
-        chosen[old] = st.session_state.pop(f"rename:{old}")
+        visitor().fill_in({"renames": chosen | {old: st.session_state.pop(f"rename:{old}")}})
+
+    def undo(old: str) -> None:
+        visitor().fill_in({"renames": {name: new for name, new in chosen.items() if name != old}})
 
     mismatches = {mismatch.label: mismatch for mismatch in survey.mismatches}
     for old, mismatch in sorted(mismatches.items(), key=lambda item: not item[1].guess)[:_MOST_RENAMED_AT_ONCE]:
@@ -109,4 +125,4 @@ def _renaming(survey: Survey, renames: dict[str, str]) -> None:
     for old, new in renames.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(f"{old} counts as {new}", width="stretch")
-            st.button("Undo", key=f"undo:{old}", on_click=chosen.pop, args=(old,), icon=":material/undo:")
+            st.button("Undo", key=f"undo:{old}", on_click=undo, args=(old,), icon=":material/undo:")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
 from domainlock.runs.run import Run
 from pages.parts.access import sees_images_of
+from pages.parts.memory import addressed
 from pages.parts.models import NETWORK_NAMES
 from pages.parts.notices import badge
 
@@ -47,7 +49,7 @@ def decision_card(found: Examination, run: Run) -> None:
                 st.image(data_url(pixels, 64), width=52, alt=f"A similar authorized image, of class {label}")
 
 
-def decision_grid(examined: list[Examination], run: Run) -> None:
+def decision_grid(examined: list[Examination], run: Run, clear: Callable[[], None] | None = None) -> None:
     counts, with_evidence = Counter(found.decision.decision for found in examined), sees_images_of(run)
 
     def table() -> bytes:
@@ -59,13 +61,21 @@ def decision_grid(examined: list[Examination], run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         summary = ", ".join(f"{count:,} {decision}" for decision, count in sorted(counts.items()))
         st.subheader(summary, anchor=False, width="stretch")
+        choices = ["all", *sorted(counts)]
+        shown = st.selectbox(
+            "Show", choices, format_func=lambda name: f"Show {name}", label_visibility="collapsed", width=190,
+            **addressed("decision", choices, "all"),
+        )  # fmt: skip
+        if clear:
+            st.button("Clear", icon=":material/delete_sweep:", on_click=clear)
         st.download_button(
             "Download CSV", table, "decisions.csv", "text/csv", icon=":material/download:", on_click="ignore"
         )
-    starts = range(0, len(examined), CARDS_ON_A_PAGE)
+    chosen = [found for found in examined if shown in ("all", found.decision.decision)]
+    starts = range(0, len(chosen), CARDS_ON_A_PAGE)
     grid = st.container()
-    start = starts[st.pagination(len(starts)) - 1] if len(starts) > 1 else 0
-    for index, found in enumerate(examined[start : start + CARDS_ON_A_PAGE]):
+    start = starts[st.pagination(len(starts), key=f"cards:{shown}:{len(chosen)}") - 1] if len(starts) > 1 else 0
+    for index, found in enumerate(chosen[start : start + CARDS_ON_A_PAGE]):
         if index % 3 == 0:
             columns = grid.columns(3)
         with columns[index % 3].container(border=True, height="stretch", key=f"decision-{index}"):

@@ -11,7 +11,8 @@ from domainlock.data.naming import BUILT_IN, display_names
 from domainlock.data.thumbnails import resized
 from domainlock.errors import DataError
 from domainlock.runs.lock.config import DEMO
-from pages.parts.own_domains import add_domain_form, own_domains, remove_domain
+from pages.parts.memory import kept
+from pages.parts.own_domains import add_domain_form, own_domains, remove_button
 
 _ROLES = {
     "source": "Authorized",
@@ -24,8 +25,6 @@ _CARDS_IN_A_ROW = 4
 
 def choose_domains() -> dict[str, list[str]]:
     """The chosen locations, by the config's name for their role."""
-    for location, role in st.session_state.pop("next_roles", {}).items():
-        st.session_state[f"role:{location}"] = role
     locations = [*BUILT_IN, *own_domains()]
     chosen = defaultdict(list)
     for index, (location, name) in enumerate(zip(locations, display_names(locations), strict=True)):
@@ -48,10 +47,7 @@ def _card(location: str, name: str) -> str:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.text(name, width="stretch")
         if location not in BUILT_IN:
-            st.button(
-                "Remove", key=f"remove:{location}", type="tertiary", on_click=remove_domain, args=(location,),
-                help="An upload is deleted. Files of your own on this machine are left alone.",
-            )  # fmt: skip
+            remove_button(location)
     try:
         preview(location, name)
     except DataError as error:
@@ -63,11 +59,9 @@ def _card(location: str, name: str) -> str:
         _ROLES,
         list(_ROLES).index(usual),
         format_func=_ROLES.__getitem__,
-        key=f"role:{location}",
-        persist_state="session",
-        bind="query-params" if location in BUILT_IN else None,  # Paths stay out of links.
         help="The model should work on **authorized** domains, and fail on the rest. Targeted methods train against "
         "**unauthorized** ones. No method ever trains on a **test only** domain.",
+        **kept(f"role:{location}"),
     )
 
 

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from domainlock.models.architecture import BACKBONES
 from domainlock.training.method import Named
+from pages.parts.memory import kept
 
 NamedT = TypeVar("NamedT", bound=Named)
 
@@ -20,7 +21,7 @@ def _field_input(field: FieldInfo, key: str, default: Any) -> Any:
     """None stands for a setting left to be chosen automatically."""
     kinds = get_args(field.annotation) or (field.annotation,)
     label = field.title or key
-    common: dict[str, Any] = {"key": key, "help": field.description, "persist_state": "session", "bind": "query-params"}
+    common: dict[str, Any] = {"help": field.description, **kept(key)}
     if int in kinds:
         return st.number_input(label, value=default, step=1, placeholder=_AUTOMATIC, **common)
     if float in kinds:
@@ -39,7 +40,9 @@ def fields_input(model: type[BaseModel], key: str, defaults: Mapping[str, Any] |
         for name, field in model.model_fields.items():
             if field.title:
                 with st.container(width=_WIDTH):
-                    values[name] = _field_input(field, f"{key}:{name}", (defaults or {}).get(name, field.default))
+                    default = (defaults or {}).get(name, field.default)
+                    # A widget keeps its value when its default changes, so a preset's own default gets another.
+                    values[name] = _field_input(field, f"{key}:{name}:{default}", default)
     return values
 
 
@@ -50,11 +53,9 @@ def backbone_input(key: str) -> str | None:
         index=None,
         placeholder=_AUTOMATIC,
         accept_new_options=True,
-        key=key,
-        persist_state="session",
-        bind="query-params",
         help="Pick one, or type any timm model name.",
         width=_WIDTH,
+        **kept(key),
     )
 
 
@@ -65,9 +66,7 @@ def method_input(methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
         default=next(iter(methods)),
         required=True,
         format_func=lambda name: methods[name].title,
-        key=key,
-        persist_state="session",
-        bind="query-params",
+        **kept(key, lambda name: name if name in methods else next(iter(methods))),
     )
     st.caption(methods[name].summary())
     return methods[name]

@@ -20,6 +20,8 @@ _DECISIONS = {
     "authorized": (PALETTE[0], "circle"),
     "unauthorized": (PALETTE[2], "square"),
     "unknown": (PALETTE[4], "diamond"),
+    "answered": (PALETTE[1], "triangle-up"),  # With no guard to judge it.
+    "refused": (PALETTE[3], "pentagon"),
 }
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "pentagon")
 _MARK = "#C2185B"
@@ -75,6 +77,7 @@ def map_chart(
         "Each image and negative as a point; similar ones lie close together",
         {"key": "map", "on_select": on_select, "selection_mode": "lasso" if lasso else "points"},
         height=480,
+        showlegend=True,
         hovermode="closest",
         dragmode="lasso" if lasso else "pan",
         xaxis={"visible": False},
@@ -109,7 +112,7 @@ def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], str, str]]
         names = {
             "Domain": caption.domain if point < images else None,
             "Class": caption.label,
-            "Cluster": None if cluster is None else f"cluster {cluster + 1}",
+            "Cluster": None if cluster is None else f"cluster {cluster}",
             "Decision": view.decisions[point],
         }
         members[names[colouring]].append(point)

@@ -10,8 +10,10 @@ from domainlock.errors import ModelError
 from domainlock.runs.run import Run
 from pages.parts.access import require_host
 from pages.parts.choosing import go_to
+from pages.parts.memory import kept, visitor
 from pages.parts.notices import notice
 from pages.parts.own_domains import unquoted
+from pages.parts.uploading import empty_uploader, uploader_key
 
 
 def export_menu(run: Run) -> None:
@@ -36,8 +38,7 @@ def export_menu(run: Run) -> None:
 def import_menu() -> None:
     require_host()
     with st.popover("Import a model", icon=":material/upload:"):
-        turn = st.session_state.setdefault("imports", 0)
-        if upload := st.file_uploader("An exported model file", key=f"import-{turn}"):
+        if upload := st.file_uploader("An exported model file", key=uploader_key("import")):
             from domainlock.runs.exporting import import_model
 
             try:
@@ -46,7 +47,7 @@ def import_menu() -> None:
             except ModelError as error:
                 notice("error", "It cannot be imported", str(error))
                 return
-            st.session_state["imports"] += 1
+            empty_uploader("import", [upload])
             go_to(run)
 
 
@@ -55,16 +56,14 @@ def weights_input(key: str) -> str | None:
     require_host()
     typed, uploaded = st.columns(2, vertical_alignment="bottom")
     hint = "To lock a model that you have: safetensors weights of the timm architecture chosen as the backbone."
-    path = typed.text_input(
-        "Your own weights", placeholder="~/model.safetensors", key=key, persist_state="session", help=hint
+    if upload := uploaded.file_uploader("Or upload them", "safetensors", key=uploader_key(key)):
+        visitor().fill_in({key: str(keep_weights(upload.name, upload.getvalue()))})
+        empty_uploader(key, [upload])
+        st.rerun()
+    return (
+        unquoted(typed.text_input("Your own weights", placeholder="~/model.safetensors", help=hint, **kept(key)))
+        or None
     )
-    upload = uploaded.file_uploader("Or upload them", "safetensors", key=f"{key}:file")
-    if upload is None:
-        return unquoted(path) or None
-    kept = st.session_state.setdefault("kept_weights", {})
-    if upload.file_id not in kept:
-        kept[upload.file_id] = str(keep_weights(upload.name, upload.getvalue()))
-    return kept[upload.file_id]
 
 
 def _exported(run: Run, ending: str) -> bytes:

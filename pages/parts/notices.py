@@ -26,13 +26,14 @@ TONES: dict[str, Tone] = {
     "collapsed": "error",
     "failed": "error",
     "unauthorized": "error",
+    "refused": "error",
 }
 
 
-def badge(word: str) -> None:
+def badge(word: str, judge: str = "") -> None:
     """A verdict, state or decision: a word and an icon, never a colour alone."""
     colour, icon = _LOOKS[TONES.get(word, "neutral")]
-    st.badge(word.capitalize(), color=colour, icon=icon)
+    st.badge(f"{judge}: {word}" if judge else word.capitalize(), color=colour, icon=icon)
 
 
 def notice(tone: Tone, title: str, text: str) -> None:

@@ -7,9 +7,10 @@ import streamlit as st
 
 from domainlock.data.class_splits import CLASS_SPLITS
 from domainlock.data.layout import class_key
+from domainlock.errors import DomainLockError
 from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
-from domainlock.runs.catalogue import list_runs
+from domainlock.runs.catalogue import list_runs, model_file_of
 from domainlock.runs.kinds import ImportedRun, VendorRun
 from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import Inheritability
@@ -19,6 +20,8 @@ from pages.parts.actions import start
 from pages.parts.choosing import describe, go_to, open_set_demo_button
 from pages.parts.domain_cards import classes_of, preview
 from pages.parts.fields import backbone_input, fields_input, method_input
+from pages.parts.memory import kept, visitor
+from pages.parts.notices import notice
 from pages.parts.open_set_charts import inheritability_chart
 from pages.parts.own_domains import domain_select
 
@@ -37,7 +40,7 @@ def vendor_form() -> None:
     with right:
         split = _split_input(names, f"vendor_split:{source}")
         usual = CLASS_SPLITS[split].apply(names, source)[0] if split else names
-        known = st.multiselect("Known classes", names, usual, key=f"known:{source}:{split}", persist_state="session")
+        known = st.multiselect("Known classes", names, usual, **kept(f"known:{source}:{split}"))
         negatives = st.segmented_control(
             "Negatives",
             get_args(NegativeKind),
@@ -45,10 +48,11 @@ def vendor_form() -> None:
             required=True,
             help=NEGATIVES_HINT,
             format_func=str.capitalize,
+            **kept("vendor_negatives"),
         )
     preset = CLASS_SPLITS[split].vendor_settings if split else {}
     with st.expander("More settings"):
-        settings = fields_input(VendorSettings, f"vendor:{split}", preset)
+        settings = fields_input(VendorSettings, "vendor", preset)
         settings |= {"backbone": backbone_input("vendor_backbone")} | fields_input(InheritConfig, "vendor")
     if st.button("Train the vendor's model", type="primary", icon=":material/play_arrow:"):
         chosen = {"source": source, "split": split, "known": known, "negatives": negatives}
@@ -57,21 +61,20 @@ def vendor_form() -> None:
 
 def client_form() -> None:
     require_host()
-    vendors = {run.id: run for run in list_runs() if run.finished and _is_vendor(run)}
+    vendors = _vendors()
     st.caption("The client has only a vendor's model file and its own images. Labels, if any, serve only for scoring.")
     left, right = st.columns([1, 2], gap="large")
     with left:
         target, names = _domain_input("Target domain", "client_target", CLIENT_DEMO["target"])
-    st.session_state.setdefault("vendors", list(vendors)[:1])
+    _follow_vendors(vendors)
     chosen = right.multiselect(
         "Vendors' models",
-        [*vendors, *(key for key in st.session_state["vendors"] if key not in vendors)],
+        [*vendors, *(key for key in visitor().form["vendors"] if key not in vendors)],
         format_func=lambda key: describe(vendors[key]) if key in vendors else key,
         accept_new_options=True,
         max_selections=7,
-        key="vendors",
-        persist_state="session",
         help="Pick several to rank them for this target, or type the path of a model file.",
+        **kept("vendors"),
     )
     if not chosen:
         with right:
@@ -79,7 +82,12 @@ def client_form() -> None:
             open_set_demo_button(primary=False)
         return
 
-    found = {key: _preview_vendor(key, target) for key in chosen}
+    try:
+        found = {key: _preview_vendor(key, model_file_of(key).stat().st_mtime_ns, target) for key in chosen}
+    except DomainLockError as error:
+        with right:
+            notice("warning", "Not ready to adapt", str(error))
+        return
     ranked = sorted(chosen, key=lambda key: found[key][0].model, reverse=True)
     titles = {key: describe(vendors[key]) if key in vendors else key for key in ranked}
     st.subheader("How well does it carry over?", anchor=False)
@@ -96,7 +104,9 @@ def client_form() -> None:
 
     left, right = st.columns(2, gap="large")
     with left:
-        vendor = st.selectbox("Model to adapt", ranked, format_func=titles.__getitem__)
+        vendor = st.selectbox(
+            "Model to adapt", ranked, format_func=titles.__getitem__, **kept(f"vendor_among:{sorted(ranked)}")
+        )
         method = method_input(ADAPT_METHODS, "adapt_method")
     with right:
         unknown = _unknown_input(target, names, found[vendor][1])
@@ -107,14 +117,36 @@ def client_form() -> None:
         go_to(start(AdaptConfig.from_settings(settings | given)))
 
 
+def choose_vendor(run: Run) -> None:
+    visitor().fill_in({"vendors": [run.id], "vendors_seen": list(_vendors())})
+
+
+def _vendors() -> dict[str, Run]:
+    return {run.id: run for run in list_runs() if run.finished and _is_vendor(run)}
+
+
+def _follow_vendors(vendors: dict[str, Run]) -> None:
+    """A vendor that is new since the last visit is chosen, and one that was deleted is dropped."""
+    form = visitor().form
+    known, chosen = form.get("vendors_seen", []), form.get("vendors", [])
+    new = [key for key in vendors if key not in known]
+    left = [key for key in chosen if key in vendors or key not in known]
+    if "vendors" not in form or known != list(vendors):
+        visitor().fill_in({"vendors": new[:1] or left or list(vendors)[:1], "vendors_seen": list(vendors)})
+
+
 def _is_vendor(run: Run) -> bool:
     return isinstance(run, VendorRun) or (isinstance(run, ImportedRun) and run.result.kind == "inherit")
 
 
 def _domain_input(label: str, key: str, default: str) -> tuple[str, list[str]]:
-    location = domain_select(label, key, default) or default
-    preview(location, label.lower())
-    return location, classes_of(location)
+    try:
+        location = domain_select(label, key, default) or default
+        preview(location, label.lower())
+        return location, classes_of(location)
+    except DomainLockError as error:
+        notice("warning", "That domain cannot be used", str(error))
+        st.stop()
 
 
 def _split_input(names: Sequence[str], key: str) -> str | None:
@@ -124,7 +156,10 @@ def _split_input(names: Sequence[str], key: str) -> str | None:
         return None
     options: list[str | None] = [*fitting, None] if names[0].isdigit() else [None, *fitting]
     return st.selectbox(
-        "Class preset", options, format_func=lambda name: CLASS_SPLITS[name].title if name else "All classes", key=key
+        "Class preset",
+        options,
+        format_func=lambda name: CLASS_SPLITS[name].title if name else "All classes",
+        **kept(key),
     )
 
 
@@ -141,11 +176,12 @@ def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str]
         others,
         [name for name in usual if name in others],
         help="The method is not told which they are, or whether there are any.",
+        **kept(f"unknown:{target}:{split}:{known}"),
     )
 
 
 @st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")
-def _preview_vendor(reference: str, target: str) -> tuple[Inheritability, list[str]]:
+def _preview_vendor(reference: str, written: int, target: str) -> tuple[Inheritability, list[str]]:
     from domainlock.runs.open_set.vendors import load_vendor, preview_inheritability
 
     vendor = load_vendor(reference)

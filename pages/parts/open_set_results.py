@@ -10,7 +10,8 @@ from pages.parts.access import is_host, sees_images_of
 from pages.parts.charts import loss_chart
 from pages.parts.notices import notice
 from pages.parts.open_set_charts import bound_chart, confusion_chart, inheritability_chart, score_chart
-from pages.parts.watching import about, next_pages, replay
+from pages.parts.open_set_forms import choose_vendor
+from pages.parts.watching import about, at_step, next_pages, replay
 
 _HINTS = {
     "HOS": "High only if known and unknown images both go well: the harmonic mean of OS\\* and UNK.",
@@ -26,10 +27,11 @@ def show_run(run: OpenSetRun, status: Status) -> None:
     if setup is None:
         return
     headline, (scores, losses) = st.container(), st.columns([2, 1], gap="medium")
-    points = run.points if status.active else replay(run.points)
+    every = run.points
+    points = every if status.active else replay(every)
     with headline:
         if score := (points[-1].score if points else setup.before):
-            _headline(score, setup.before)
+            _headline(score, setup.before, at_step(points, every))
     with scores:
         score_chart(setup, points)
     with losses:
@@ -39,12 +41,12 @@ def show_run(run: OpenSetRun, status: Status) -> None:
     about(run, status, setup.about, setup.skipped)
 
 
-def _headline(score: OpenSetScore, before: OpenSetScore | None) -> None:
+def _headline(score: OpenSetScore, before: OpenSetScore | None, when: str) -> None:
     shown = {name: share for name, share in score.named().items() if share is not None}
     for column, (name, share) in zip(st.columns(5), shown.items(), strict=False):
         earlier = before.named()[name] if before else None
         column.metric(
-            name.replace("*", "\\*"),
+            name.replace("*", "\\*") + when,
             f"{share:.1%}",
             None if earlier is None else f"{100 * (share - earlier):+.1f} from {earlier:.1%}",
             delta_color="off" if name == "Called unknown" else "normal",
@@ -56,7 +58,7 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
     result = run.result
     next_pages(run)
     if result.rate_warning:
-        notice("warning", "The refusal rate was raised", result.rate_warning)
+        notice("warning", "About the refusal rate", result.rate_warning)
     left, right = st.columns(2, gap="large")
     with left:
         if any(map(any, result.confusion)):
@@ -69,8 +71,8 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
                 "Scores are on held-out source images. A client needs only the exported file, which holds no images."
             )
             if is_host() and st.button("Adapt it as a client", icon=":material/move_down:"):
-                st.session_state.update(next_adapt_view="Client", vendors=[run.id])
-                st.rerun()
+                choose_vendor(run)
+                st.switch_page("pages/adapt.py", query_params={"view": "Client"})
         return
     if sees_images_of(run):
         with right if any(map(any, result.confusion)) else left:
@@ -109,8 +111,16 @@ def _called_unknown(run: ClientRun) -> None:
 def _bound(pseudo_labels: int) -> None:
     st.subheader("What the theory promises", anchor=False)
     first, second = st.columns(2)
-    dimension = first.number_input("VC dimension (d)", 1, 10**9, 10, help="The capacity of the family of classifiers.")
-    delta = second.number_input("Chance of failure (δ)", 0.001, 0.5, 0.05)
+    dimension = first.number_input(
+        "VC dimension (d)",
+        1,
+        10**9,
+        10,
+        help="The capacity of the family of classifiers.",
+        key="vc",
+        bind="query-params",
+    )
+    delta = second.number_input("Chance of failure (δ)", 0.001, 0.5, 0.05, key="delta", bind="query-params")
     bound = excess_error_bound(pseudo_labels, dimension, delta)
     st.caption(
         f"If all {pseudo_labels:,} pseudo-labels are right, the error on known classes is within {bound:.2f} of the "

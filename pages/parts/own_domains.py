@@ -11,12 +11,18 @@ from domainlock.data.naming import BUILT_IN, container_of, display_names, locate
 from domainlock.data.public.fetching import fetch, is_fetched
 from domainlock.data.public.sets import SETS
 from domainlock.data.uploads import delete_upload, keep_archive, keep_folder, uploaded_archives
-from domainlock.errors import DataError
+from domainlock.errors import DataError, RunError
+from domainlock.runs.deleting import runs_on_upload
+from domainlock.storage import uploads_folder
+from pages.parts import actions
 from pages.parts.access import require_host
+from pages.parts.choosing import describe
+from pages.parts.memory import kept, visitor
 from pages.parts.notices import notice
 from pages.parts.progress import page_progress
+from pages.parts.uploading import empty_uploader, uploader_key
 
-_MOST_DOMAINS_AT_ONCE = 12
+_MOST_DOMAINS_AT_ONCE, _MOST_RUNS_NAMED = 12, 8
 _LAYOUTS = (
     "A folder for each class, with or without `train` and `test` above them, or a CSV file of paths and labels. "
     "Several domains may lie side by side. An unauthorized domain needs no labels."
@@ -24,21 +30,40 @@ _LAYOUTS = (
 
 
 def own_domains() -> list[str]:
-    """Uploads outlast a reload, so a new session starts with them."""
+    """Those that this visitor added, and those in every upload on this machine."""
     require_host()
-    if "own_domains" not in st.session_state:
-        st.session_state["own_domains"] = [found for path in uploaded_archives() for found in _inside_upload(path)]
-    return st.session_state["own_domains"]
+    form, archives = visitor().form, [str(path) for path in uploaded_archives()]
+    if archives != (seen := form.get("uploads_seen", [])):
+        own = [place for place in form.get("own_domains", []) if not (held := _upload_of(place)) or held.exists()]
+        own += [found for archive in archives if archive not in seen for found in _inside_upload(Path(archive))]
+        visitor().fill_in({"own_domains": list(dict.fromkeys(own)), "uploads_seen": archives})
+    return visitor().form.get("own_domains", [])
 
 
-def remove_domain(location: str) -> None:
-    """An upload is deleted with its last domain. Nothing else on disk is touched."""
-    own_domains().remove(location)
-    for archive in uploaded_archives():
-        if Path(location).is_relative_to(archive) and not any(
-            Path(own).is_relative_to(archive) for own in own_domains()
-        ):
-            delete_upload(archive)
+def remove_button(location: str) -> None:
+    """An upload is deleted with its last domain, after asking. Nothing else on disk is touched."""
+    archive, others = _upload_of(location), [own for own in own_domains() if own != location]
+
+    def take_off() -> None:
+        visitor().fill_in({"own_domains": others, f"role:{location}": "unused"})
+
+    if archive is None or archive in map(_upload_of, others):
+        st.button("Remove", key=f"remove:{location}", type="tertiary", on_click=take_off, help="No file is deleted.")
+        return
+    with st.popover("Remove", key=f"ask:{location}", type="tertiary"):
+        st.markdown("Delete this upload from this machine?")
+        if runs := runs_on_upload(archive):
+            more = [f"and {len(runs) - _MOST_RUNS_NAMED:,} more"] * (len(runs) > _MOST_RUNS_NAMED)
+            st.text("\n".join(["These runs used it:", *map(describe, runs[:_MOST_RUNS_NAMED]), *more]))
+            st.caption("Their models go on working. To resume, audit or repeat one, you would have to upload it again.")
+        if st.button("Delete the upload", key=f"delete:{location}", type="primary"):
+            try:
+                actions.delete_upload(archive)
+            except RunError as error:
+                notice("error", "Could not delete", str(error))
+                return
+            take_off()
+            st.rerun()
 
 
 def add_domain_form() -> None:
@@ -47,15 +72,15 @@ def add_domain_form() -> None:
         archive, folder, path, public = st.tabs(
             ["Upload a zip", "Upload a folder", "Path on this machine", "Public set"]
         )
-        # A new key empties an uploader, and frees the memory that held its files.
-        turn = st.session_state.setdefault("uploads_taken", 0)
         with archive:
             kinds = ["zip", "tar", "gz", "tgz"]
-            if upload := st.file_uploader("Your own images, as one archive", kinds, key=f"archive-{turn}"):
+            if upload := st.file_uploader("Your own images, as one archive", kinds, key=uploader_key("archive")):
+                empty_uploader("archive", [upload])
                 _add_upload(lambda: keep_archive(upload.name, upload.getvalue()))
         with folder:
-            files = st.file_uploader("Your own folder", accept_multiple_files="directory", key=f"folder-{turn}")
+            files = st.file_uploader("Your own folder", accept_multiple_files="directory", key=uploader_key("folder"))
             if st.button(f"Add {len(files):,} files", icon=":material/add:", disabled=not files):
+                empty_uploader("folder", files)
                 _add_upload(lambda: keep_folder([(file.name, file.getvalue()) for file in files]))
         with path, st.form("own_domain", clear_on_submit=True, border=False):
             row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -72,9 +97,13 @@ def add_domain_form() -> None:
 def domain_select(label: str, key: str, default: str | None) -> str | None:
     options = [*BUILT_IN, *own_domains()]
     names = dict(zip(options, display_names(options), strict=True))
+
+    def unless_removed(location: str | None) -> str | None:
+        return default if location and _upload_of(location) and location not in names else location
+
     typed = st.selectbox(
         label, options, options.index(default) if default else None, lambda location: names.get(location, location),
-        accept_new_options=True, key=key, persist_state="session",
+        accept_new_options=True, **kept(key, unless_removed),
         help="Pick one, or type a path on this machine. Uploads and public sets are added on the Set up page.",
     )  # fmt: skip
     return None if typed is None else locate(unquoted(typed))
@@ -100,6 +129,12 @@ def _public_form() -> None:
             _add(lambda: fetch(name, Path(archive).expanduser() if archive else None, begin))
 
 
+def _upload_of(location: str) -> Path | None:
+    """The archive that holds it, or held it."""
+    path = Path(location)
+    return next((above for above in (path, *path.parents) if above.parent.parent == uploads_folder()), None)
+
+
 def _inside_upload(archive: Path) -> list[str]:
     try:
         return find_domains(str(archive))[:_MOST_DOMAINS_AT_ONCE]
@@ -117,7 +152,6 @@ def _add_upload(keep: Callable[[], Path]) -> None:
             delete_upload(archive)
             raise DataError(message) from None
 
-    st.session_state["uploads_taken"] += 1
     _add(domains)
 
 
@@ -137,12 +171,13 @@ def _add(find: Callable[[], list[str]]) -> None:
     except DataError as error:
         st.session_state["own_domain_problem"] = str(error)
         st.rerun()
-    own = own_domains()
-    roles: dict[str, str] = {}
-    takes_over = not any(st.session_state.get(f"role:{location}") == "source" for location in own)
+    own, roles = own_domains(), dict[str, str]()
+    takes_over = not any(visitor().form.get(f"role:{location}") == "source" for location in own)
     for location in (location for location in locations if location not in BUILT_IN):
-        roles[location] = "source" if takes_over and not roles else "unauthorized"
-        own += [location] * (location not in own)
-    # A widget's value can be set only before it is drawn.
-    st.session_state["next_roles"] = dict.fromkeys(BUILT_IN if takes_over and roles else (), "unused") | roles
+        # A domain that is added twice keeps its role.
+        role = visitor().form.get(f"role:{location}", "unused")
+        roles[location] = "source" if takes_over and not roles else "unauthorized" if role == "unused" else role
+    chosen = dict.fromkeys(BUILT_IN if takes_over and roles else (), "unused") | roles
+    visitor().fill_in({f"role:{location}": role for location, role in chosen.items()})
+    visitor().fill_in({"own_domains": list(dict.fromkeys([*own, *roles]))})
     st.rerun()

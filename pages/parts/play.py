@@ -12,11 +12,12 @@ from domainlock.data.decoding import Pixels, pixels_of
 from domainlock.data.shifting import Shift
 from domainlock.errors import UnreadableImageError
 from domainlock.runs.run import Run
-from pages.parts.access import IMAGE_MEGABYTES, sees_images_of
+from pages.parts.access import sees_images_of
 from pages.parts.decision_cards import decision_card
 from pages.parts.drawing import drawing_input
 from pages.parts.notices import notice
 from pages.parts.plotting import GREY, PALETTE, show_chart
+from pages.parts.uploading import picture_input
 
 if TYPE_CHECKING:
     from domainlock.runs.examiner import Examiner
@@ -59,8 +60,7 @@ def _image_input(run: Run, examiner: Examiner) -> Pixels | None:
     else:
         if way == "Camera":
             st.caption("Browsers open a camera only over HTTPS. On a phone, this button offers the camera too.")
-        file = st.file_uploader("One image", key="played", max_upload_size=IMAGE_MEGABYTES)
-        content = file.getvalue() if file else None
+        content = file.content if (file := picture_input("One image", "play")) else None
     st.caption(_ANOTHER_DOMAIN)
     try:
         return None if content is None else pixels_of(content, examiner.model.info.architecture.image_size)

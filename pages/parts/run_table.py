@@ -17,7 +17,7 @@ _ROW_HEIGHT, _MOST_ROWS = 35, 6
 
 
 def pick_runs(every: Sequence[Run]) -> list[Run]:
-    """Those that are ticked or, if none is, all that pass the filter."""
+    """Those that are ticked or, if none is, all that pass the filter. The recorded run joins no others unasked."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         words = st.text_input(
             "Filter", placeholder="Words of a name, method, domain or state", key="filter", bind="query-params"
@@ -40,8 +40,8 @@ def pick_runs(every: Sequence[Run]) -> list[Run]:
         f"{len(ticked):,} ticked." if ticked else f"{_counted(runs)}. Tick some to compare, name or delete them."
     )
     if problem := st.session_state.pop("delete_problem", None):
-        notice("error", "Not deleted", problem)
-    return ticked or runs
+        notice("error", "Could not delete", problem)
+    return ticked or [run for run in runs if not is_recorded(run)] or runs
 
 
 def _counted(runs: Sequence[Run]) -> str:
@@ -51,9 +51,9 @@ def _counted(runs: Sequence[Run]) -> str:
 def _row(run: Run) -> dict[str, object]:
     return {
         "Name": "Recorded" if is_recorded(run) else run.name or "",
+        "State": run.standing,
         "Run": run.title,
         "Seed": run.config.seed,
-        "State": run.standing,
         "Started": time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created)),
         "Id": run.id,
     }

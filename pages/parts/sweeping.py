@@ -12,6 +12,7 @@ from domainlock.locking import METHODS
 from domainlock.runs.sweeps.grid import Grid
 from domainlock.runs.sweeps.stored import StoredSweep
 from pages.parts.access import require_host
+from pages.parts.memory import kept
 from pages.parts.notices import notice
 from pages.parts.own_domains import own_domains
 
@@ -31,21 +32,26 @@ def sweep_page() -> None:
 def _form() -> None:
     locations = [*BUILT_IN, *own_domains()]
     names = dict(zip(locations, display_names(locations), strict=True))
-    kept: dict[str, Any] = {"persist_state": "session"}
+
+    def present(chosen: list[str]) -> list[str]:
+        return [location for location in chosen if location in names]
+
     methods = st.multiselect(
-        "Methods", METHODS, ["seal", "tdso"], lambda name: METHODS[name].title, key="sweep_methods", **kept
+        "Methods", METHODS, ["seal", "tdso"], lambda name: METHODS[name].title, **kept("sweep_methods")
     )
     sources = st.multiselect(
-        "Authorized, one at a time", names, locations[:1], names.__getitem__, key="sweep_sources", **kept
+        "Authorized, one at a time", names, locations[:1], names.__getitem__, **kept("sweep_sources", present)
     )
-    targets = st.multiselect("Against each of", names, locations[1:2], names.__getitem__, key="sweep_targets", **kept)
+    targets = st.multiselect(
+        "Against each of", names, locations[1:2], names.__getitem__, **kept("sweep_targets", present)
+    )
     few, cluster = st.columns([1, 2])
-    seeds = few.number_input("Seeds", 1, 20, 3, key="sweep_seeds", **kept)
+    seeds = few.number_input("Seeds", 1, 20, 3, **kept("sweep_seeds"))
     hint = "In TOML. A list is swept over. A method's own setting applies to that method only."
     typed = st.text_area(
-        "Settings", placeholder="steps = 400\nstrength = [0.1, 0.3, 1]", help=hint, key="sweep_toml", **kept
+        "Settings", placeholder="steps = 400\nstrength = [0.1, 0.3, 1]", help=hint, **kept("sweep_toml")
     )
-    scheduler = cluster.text_input("Dask scheduler", placeholder="None: on this machine", key="sweep_scheduler", **kept)
+    scheduler = cluster.text_input("Dask scheduler", placeholder="None: on this machine", **kept("sweep_scheduler"))
     pairs = [[source, target] for source in sources for target in targets if source != target]
     try:
         given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": _settings(typed)}

@@ -13,7 +13,7 @@ from pages.parts.audit_charts import probe_chart
 from pages.parts.charts import accuracy_chart
 from pages.parts.choosing import demo_button, open_set_demo_button
 from pages.parts.map_charts import activation_chart
-from pages.parts.models import examiner_of, map_of, view_of
+from pages.parts.models import NETWORK_NAMES, examiner_of, map_of, view_of
 from pages.parts.open_set_charts import score_chart
 from pages.parts.tour_charts import baseline_chart, convergence_chart, weighting_chart
 from pages.parts.watching import replay
@@ -31,7 +31,13 @@ def it_works_elsewhere(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "scanned ones too. Each kind of image is a **domain**. Whoever copies the model gets those other domains "
             "for nothing."
         )
-        domain = st.selectbox("**Try it:** pick a domain, and see its answers", run.config.locations, index=2)
+        domain = st.selectbox(
+            "**Try it:** pick a domain, and see its answers",
+            run.config.locations,
+            index=2,
+            key="domain",
+            bind="query-params",
+        )
         with st.container(horizontal=True, gap="xsmall"):
             for found in examiner_of(run).examine_samples([domain], _SAMPLES):
                 assert found.pixels is not None
@@ -45,7 +51,7 @@ def lock_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "Now the network also learns to **refuse** images of the other domains. It needs no labels for them. The "
             "dotted lines are a twin without the lock. A refusal counts as a guess, so 10% is as low as it goes."
         )
-        points = replay(run.points, "**Try it:** drag back to where the lock starts")
+        points = replay(run.points, "**Try it:** drag back to where the lock starts", "lock_step")
         with st.expander("The formula"):
             st.latex(r"\mathrm{CE}(f(x), y) + \log(1 + e^{r(x)}) + \log(1 + e^{-r(u)})")
             st.caption("The main terms: x is authorized, u is not, and r is the refusal score.")
@@ -99,8 +105,10 @@ def splice(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "those of another class, and you get a **negative**: something that belongs to no class. Negatives teach "
             "a model to say “unknown”."
         )
-        percent = st.slider("**Try it:** splice more of them (d, in %)", 1, 60, 15, key="d", bind="query-params")
-        pair = st.number_input("Pair of images", 1, 99, key="pair", bind="query-params")
+        percent = st.slider(
+            "**Try it:** splice more of them (d, in %)", 1.0, 60.0, 15.0, 1.0, "%g", key="d", bind="query-params"
+        )
+        pair = st.number_input("Pair of images", 1, 99, key="parents", bind="query-params")
         with st.expander("The formula"):
             st.latex(
                 r"n_k = \begin{cases} b_k & a_k \text{ is in the top } d\% \text{ of } a \\ "
@@ -110,7 +118,7 @@ def splice(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "pages/map.py",
             label="See negatives on the map",
             icon=":material/scatter_plot:",
-            query_params={"run": run.id},
+            query_params={"run": run.id, "network": NETWORK_NAMES["lock"]["before"], "d": f"{percent:g}"},
         )
     recipe = run_map.recipe._replace(percent=percent)
     view = view_of(run, "before", recipe, umap=True)
@@ -134,7 +142,7 @@ def adapt(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "0 to 9, no labels, and none of the vendor's images. It must read the digits that the vendor knew "
             "(OS\\*), and call the rest unknown (UNK). HOS is high only if both are."
         )
-        points = replay(client.points, "**Try it:** replay the client's steps")
+        points = replay(client.points, "**Try it:** replay the client's steps", "client_step")
         st.caption("Some of what it calls unknown in the end")
         with st.container(horizontal=True, gap="xsmall"):
             for image in (client.read(CalledUnknown) or CalledUnknown(images=[], labels=[])).images[:8]:
@@ -157,7 +165,12 @@ def undo_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "are a control: the same effort, spent without our model."
         )
         has = st.segmented_control(
-            "**Try it:** what has the attacker got?", judgements, default="Its answers", required=True
+            "**Try it:** what has the attacker got?",
+            judgements,
+            default="Its answers",
+            required=True,
+            key="has",
+            bind="query-params",
         )
         known = run.audit.result.judgements[: judgements[has] + 1]
         st.text(known[-1].words)

@@ -13,6 +13,7 @@ from domainlock.runs.run import Run
 from pages.parts import actions
 from pages.parts.access import is_host, sees, sees_images_of
 from pages.parts.choosing import RunT
+from pages.parts.memory import addressed
 from pages.parts.model_files import export_menu
 from pages.parts.notices import notice, skipped_files
 
@@ -23,11 +24,12 @@ _SECONDS_BETWEEN_REFRESHES = 0.8
 
 def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = None) -> None:
     """One fragment, with a timer only while the run is active. An audit is shared if its `owner` is."""
-    active = run.status.active
+    if (active := run.status.active) and "step" in st.query_params:
+        del st.query_params["step"]  # It was a step of the stopped run, whose end has moved on.
 
     @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if active else None)
     def refresh() -> None:
-        if not run.path.exists() or not sees(owner or run) or (status := run.status).active != active:
+        if run.is_gone or not sees(owner or run) or (status := run.status).active != active:
             st.rerun()  # The whole page, to set or clear the timer, or to say that the run is gone.
         with st.container():
             if status.state != "finished":
@@ -37,13 +39,18 @@ def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = N
     refresh()
 
 
-def replay(points: Sequence[PointT], label: str = "Replay") -> Sequence[PointT]:
-    """The points up to the step that the visitor has scrubbed to."""
+def replay(points: Sequence[PointT], label: str = "Replay", name: str = "step") -> Sequence[PointT]:
+    """The points up to the step that the address has under `name`, and otherwise all."""
     if len(points) < 2:
         return points
     steps = [point.step for point in points]
-    step = st.select_slider(label, steps, steps[-1], key="step", bind="query-params")
+    step = st.select_slider(label, steps, steps[-1], **addressed(name, steps, steps[-1]))
     return [point for point in points if point.step <= step]
+
+
+def at_step(shown: Sequence[PointT], points: Sequence[PointT]) -> str:
+    """What a figure's label needs, if it is not the latest."""
+    return f" at step {shown[-1].step:,}" if len(shown) < len(points) else ""
 
 
 def next_pages(run: Run) -> None:
@@ -63,6 +70,8 @@ def about(run: Run, status: Status, what: str, skipped: Sequence[tuple[str, str,
     assert setup is not None
     if setup.notes and sees_images_of(run):
         notice("warning", "About your data", "\n".join(setup.notes))
+    if status.notes:
+        notice("warning", "On the way", "\n".join(status.notes))
     if skipped and not status.active and sees_images_of(run):
         skipped_files(skipped)
     st.text(f"{what}. Seed {run.config.seed}. Device: {setup.device}. Time: {duration(status.seconds_spent)}.")

@@ -1,11 +1,12 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from domainlock.analysis.comparison import Summary, group
-from domainlock.analysis.measures import DomainScore
+from domainlock.analysis.comparison import Summary, group, table
+from domainlock.analysis.measures import Details, DomainScore
 from domainlock.analysis.tables import as_latex, as_numbers
 from domainlock.deciding.decision import to_csv
 
@@ -55,6 +56,23 @@ def test_published_figures_stand_only_beside_the_papers_set_up():
     groups = group(runs, str)
     assert [found.published("network") for found in groups] == [68, None, None]
     assert groups[0].published("with_guard") is None
+
+
+def test_the_recorded_run_is_marked_and_lengthens_no_name():
+    runs = [summary(0, 0.9, 0.2, radius=1), replace(summary(0, 0.9, 0.3, radius=5), recorded=True)]
+    assert [found.variant for found in group(runs, str)] == ["dso", "dso (recorded)"]
+
+
+def test_agreement_has_a_column_of_its_own():
+    flat = summary(0, None, None, target="flat")
+    details = {"network": Details(agreement=0.7), "with_guard": Details(agreement=0.1)}
+    flat.scores["flat"] = flat.scores["flat"].model_copy(update={"labelled": False, "details": details})
+    rows = as_numbers(table(group([flat, summary(0, 0.9, 0.2)], str), "network"))
+    assert [(row["Left"], row["Agreement"], row["Drop on unauthorized"]) for row in rows] == [
+        (None, 70, None),
+        (20, None, 70),
+    ]
+    assert list(rows[0]) == list(rows[1])
 
 
 def test_names_stay_text_in_csv_and_latex():

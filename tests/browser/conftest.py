@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -5,13 +6,28 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.server import Server
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=int(os.environ.get("BROWSER_SECONDS", 90)) * 1000)
+
+# Reports an error box however briefly it shows, and on whichever page.
+WATCH_FOR_ERRORS = """
+new MutationObserver(() => {
+    const text = document.querySelector("[data-testid=stException]")?.textContent
+        ?? document.querySelector("[data-testid=stMain]")?.textContent.match(/(Something went wrong|That did not work).{0,300}/)?.[0];
+    if (text) console.error(`ERROR BOX on ${location.href}: ${text}`);
+}).observe(document, {childList: true, subtree: true, characterData: true});
+"""
 
 
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
 
 
 @pytest.fixture
@@ -27,15 +43,18 @@ def page(new_visitor):
 
 @pytest.fixture
 def new_visitor(browser):
-    """Gives a page with cookies of its own. Fails the test if one asks any other host for anything."""
-    contexts, requests = [], []
+    """Gives a page with cookies of its own. Fails the test if one shows an error, or asks another host for anything."""
+    contexts, requests, messages = [], [], []
 
-    def visit():
-        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 1000}))
+    def visit(width=1280, height=1000):
+        contexts.append(context := browser.new_context(viewport={"width": width, "height": height}))
+        context.add_init_script(WATCH_FOR_ERRORS)
+        context.on("console", lambda message: messages.append(message.text))
         context.on("request", lambda request: requests.append(request.url))
         return context.new_page()
 
     yield visit
     for context in contexts:
         context.close()
+    assert {text for text in messages if text.startswith("ERROR BOX")} == set()
     assert [url for url in requests if not url.startswith(("http://127.0.0.1:", "data:", "blob:"))] == []

@@ -1,12 +1,13 @@
 import socket
 import subprocess
 import sys
+import tempfile
 
 from tests.helpers import until
 
 
 class Server:
-    """The real server, started as a user starts it, from a folder outside the checkout."""
+    """The real server, started as a user starts it, from a folder outside the checkout. It must print no traceback."""
 
     def __init__(self, folder, python=sys.executable, options=()):
         self.folder, self.python, self.options = folder, python, options
@@ -16,13 +17,17 @@ class Server:
 
     def __enter__(self):
         arguments = [self.python, "-m", "domainlock", "app", "--no-browser", "--port", str(self.port), *self.options]
-        self.process = subprocess.Popen(arguments, cwd=self.folder)
+        self.log = tempfile.TemporaryFile("w+")
+        self.process = subprocess.Popen(arguments, cwd=self.folder, stdout=self.log, stderr=subprocess.STDOUT)
         until(self._listening)
         return self
 
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        with self.log:
+            self.log.seek(0)
+            assert "Traceback" not in (printed := self.log.read()), printed
 
     def restart(self):
         self.__exit__()

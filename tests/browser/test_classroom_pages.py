@@ -1,4 +1,5 @@
 import http.client
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -6,7 +7,7 @@ from playwright.sync_api import expect
 import domainlock
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.launch import wait
-from tests.browser.actions import button, settled, shown_run, upload
+from tests.browser.actions import button, go_to_page, settled, shown_run, upload
 from tests.browser.server import Server
 from tests.helpers import until
 
@@ -52,8 +53,25 @@ def test_a_guest_cannot_do_what_only_the_host_may(room, page, sealed_run, locked
     assert set(home.rglob("*")) == files
 
 
+def test_a_guests_uploads_are_bounded_together(room, page, sealed_run, tmp_path):
+    (large := tmp_path / "large.png").write_bytes(bytes(60 << 20))
+    page.goto(f"{room.url}/authorize?run={sealed_run.id}")
+    for answer in ("1 unreadable", "100 MB in all"):
+        settled(page)
+        page.locator("input[type=file]").set_input_files(large)
+        expect(page.get_by_text(answer)).to_be_visible()
+        page.reload()
+    button(page, "Clear").click()
+    expect(page.get_by_text("No image yet")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(large)
+    expect(page.get_by_text("1 unreadable")).to_be_visible()
+
+
 def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey):
-    host, guest = new_visitor(), new_visitor()
+    host, guest, other = new_visitor(), new_visitor(), new_visitor(390, 700)
+    guest.goto(f"{room.url}/setup")
+    other.goto(room.url)
+    expect(guest.get_by_text("until they open the queue")).to_be_visible()
     host.goto(f"{room.url}/host?token={TOKEN}")
     expect(host.get_by_alt_text("A QR code of the join link")).to_be_visible()
     assert "token" not in host.url
@@ -66,12 +84,22 @@ def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey)
         host.get_by_text("Shared", exact=True).click()
         settled(host)
         until(lambda: live.points)
-        guest.goto(f"{room.url}/setup")
+        expect(other.get_by_text(live.title)).to_be_in_viewport()
         button(guest, "Join the queue").click()
         expect(guest.get_by_text("number 1 in the queue")).to_be_visible()
-        shown_run(guest).stop()
+        own = shown_run(guest)
+        other.goto(f"{room.url}/setup")
+        button(other, "Join the queue").click()
+        expect(other.get_by_role("combobox", name="Run")).to_have_value(re.compile("Your run · Guest 2"))
+        guest.goto(f"{room.url}/setup")
+        expect(button(guest, "Join the queue")).to_be_disabled()
+        go_to_page(guest, "Train")
+        expect(guest.get_by_role("combobox", name="Run")).to_have_value(re.compile("Your run · Guest 1"))
+        assert shown_run(guest) == own
+        for run in (own, shown_run(other)):
+            run.stop()
 
-        guest.goto(f"{room.url}/train?run={live.id}")
+        guest.get_by_role("link", name="Live now").click()
         expect(guest.get_by_text("Drop on authorized")).to_be_visible()
         expect(host.get_by_alt_text("A heavily weighted image").first).to_be_visible()
         expect(guest.get_by_alt_text("A heavily weighted image")).to_have_count(0)
@@ -93,7 +121,8 @@ def test_each_action_refuses_a_guest_by_itself(monkeypatch, sealed_run):
 
     monkeypatch.setattr(access, "is_host", lambda: False)
     calls = {"start": [sealed_run.config], "stop": [sealed_run], "resume": [sealed_run], "audit": [sealed_run, {}],
-             "rename": [sealed_run, "mine"], "delete": [[sealed_run]], "share": [sealed_run, True]}  # fmt: skip
+             "rename": [sealed_run, "mine"], "delete": [[sealed_run]], "share": [sealed_run, True],
+             "delete_upload": [sealed_run.path]}  # fmt: skip
     for name, arguments in calls.items():
         with pytest.raises(domainlock.DomainLockError, match="Only the host"):
             getattr(actions, name)(*arguments)

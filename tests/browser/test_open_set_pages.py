@@ -4,7 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from domainlock.data import builtin
-from tests.browser.actions import button, shown_run
+from tests.browser.actions import button, settled, shown_run
 from tests.helpers import encoded
 
 CENTRES = "points => points.map(p => p.getBoundingClientRect()).map(r => [r.x + r.width / 2, r.y + r.height / 2])"
@@ -38,6 +38,17 @@ def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
     dimension.fill("1")
     dimension.press("Enter")
     expect(page.get_by_text("is within 0.")).to_be_visible()
+
+    page.get_by_role("slider", name="Replay").press("Home")
+    expect(page.get_by_text("HOS at step")).to_be_visible()
+    page.get_by_text("Client", exact=True).click()
+    page.get_by_text("More settings").click()
+    page.get_by_role("spinbutton", name="Steps").fill("420")
+    page.get_by_role("spinbutton", name="Steps").press("Enter")
+    settled(page)
+    button(page, "Adapt").click()
+    expect(page.get_by_role("slider", name="Replay")).to_have_attribute("aria-valuetext", "420")
+    expect(page.get_by_test_id("stMetric").first).to_contain_text(f"{shown_run(page).result.after.hos:.1%}")
 
     button(page, "Test images with this model").click()
     expect(page.get_by_text("printed-digits, sample 1", exact=True)).to_be_visible()

@@ -10,12 +10,6 @@ from tests.browser.actions import MARKUP, button, downloaded, settled
 from tests.browser.server import Server
 
 
-@pytest.fixture
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path))
-    return tmp_path
-
-
 def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, sealed_run, own_home, page):
     for number in range(500):
         run = (locked_run, sealed_run)[number % 2]
@@ -37,9 +31,17 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
         page.get_by_role("button", name="Export").click()
         rows = list(csv.DictReader(downloaded(page, "CSV").decode("utf-8-sig").splitlines()))
         assert [(row["Method"], row["Seeds"]) for row in rows] == [("seal", "250"), ("tdso", "250")]
+        assert {row["Judge"] for row in rows} == {"network alone"}
         assert float(rows[1]["Left"]) == pytest.approx(100 * locked_run.result.domains[1].network, abs=0.001)
-        assert downloaded(page, "LaTeX").startswith(rb"\begin{tabular}")
+        latex = downloaded(page, "LaTeX")
+        assert latex.startswith(rb"\begin{tabular}") and b"& network alone &" in latex
         report = downloaded(page, "HTML report").decode()
+
+        page.goto(f"{server.url}/compare?judge=With+guard")
+        expect(page.get_by_text("501 runs.")).to_be_visible()
+        page.get_by_role("button", name="Export").click()
+        rows = csv.DictReader(downloaded(page, "CSV").decode("utf-8-sig").splitlines())
+        assert [(row["Method"], row["Judge"]) for row in rows] == [("seal", "with guard"), ("tdso", "with guard")]
 
         page.goto(f"{server.url}/compare?filter=copy-007")
         expect(page.get_by_text("1 run.")).to_be_visible()
@@ -62,7 +64,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
 
 
 def test_sweep_then_audit(own_home, page):
-    with Server(own_home) as server:
+    with Server(own_home.parent) as server:
         page.goto(f"{server.url}/compare?view=Sweep")
         for role, name, text, key in (
             ("spinbutton", "Seeds", "1", "Enter"),

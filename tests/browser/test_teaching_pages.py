@@ -28,7 +28,7 @@ def test_a_replay_is_restored_by_its_address_and_its_chart_downloads(server, pag
     page.goto(f"{server.url}/train?run={run.id}")
     settled(page)
     page.get_by_role("slider", name="Replay").press("Home")
-    early = f"{run.setup.outcome_at(run.points[0]).authorized_accuracy:.1%}"
+    early = f"{run.setup.drops_at(run.points[0]).authorized_accuracy:.1%}"
     expect(page.get_by_test_id("stMetric").nth(2)).to_contain_text(early)
     page.reload()
     expect(page.get_by_test_id("stMetric").nth(2)).to_contain_text(early)

@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -6,7 +7,8 @@ import sys
 import pytest
 
 from domainlock.runs.kinds import LockRun
-from tests.helpers import command, until
+from domainlock.runs.run import Run
+from tests.helpers import command, same_model, until
 
 
 def test_lock_then_check(grey, amber, tmp_path):
@@ -56,13 +58,17 @@ def test_an_error_is_a_line_without_a_traceback(arguments, cause, tmp_path):
 def test_inherit_rank_and_adapt(grey, amber, tmp_path):
     known = ["--known", "across", "--known", "Down", "--set", "steps=40", "--set", "negative_steps=20"]
     assert "domainlock adapt" in command("inherit", "--source", grey, *known, "--out", "vendor", cwd=tmp_path).stdout
+    repeated = shlex.split(command("config", "vendor", "--command", cwd=tmp_path).stdout)
+    assert command(*repeated[1:], "--out", "again", cwd=tmp_path).returncode == 0
+    assert same_model(Run(tmp_path / "vendor"), Run(tmp_path / "again"))
     assert command("rank", "vendor", "--target", amber, cwd=tmp_path).stdout.split()[1] == "vendor"
     adapted = json.loads(command("adapt", "vendor", "--target", amber, "--json", cwd=tmp_path).stdout)
     assert [sum(row) for row in adapted["confusion"]] == [40, 40, 40]
     assert adapted["after"]["os_star"] > 0.8
 
 
-def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_command_stops_the_run_and_keeps_its_progress(interrupt, grey, tmp_path):
     run = LockRun(tmp_path / "run")
     arguments = ["lock", "--source", grey, "--set", "steps=1000000", "--out", run.path]
     with subprocess.Popen(
@@ -73,6 +79,6 @@ def test_ctrl_c_stops_the_run_and_keeps_its_progress(grey, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         until(lambda: run.log_file.exists() and run.status.activity == "Training")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(interrupt)
         assert f"domainlock resume {run.id}" in process.communicate(timeout=60)[1]
     assert run.status.state == "stopped" and run.checkpoint_files

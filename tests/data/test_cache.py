@@ -1,12 +1,17 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
 
 from domainlock import storage
-from domainlock.data import entry
+from domainlock.data import archives, builtin, entry
 from domainlock.data.domain import load_domain
 from domainlock.data.stack import Stack
+from domainlock.models.architecture import Architecture
+from domainlock.models.network import Network
+from domainlock.training.device import Device
+from domainlock.training.feature_cache import FeatureCache
 from tests.helpers import make_domain, noise_png
 
 
@@ -27,6 +32,40 @@ def test_only_new_and_changed_files_are_decoded_again(tmp_path, monkeypatch):
     assert len(decoded) == 10
     assert (second.images[:] == [pixels_of((folder / file).read_bytes(), 8) for file in second.files]).all()
     assert (first.images[:] == before).all()  # A run that is under way keeps its images.
+
+
+@pytest.mark.parametrize("kind", ["folder", "tar.gz", "built-in"])
+def test_a_damaged_cache_is_made_again(kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / "home"))
+    folder = make_domain(tmp_path / "shapes", per_class=3)
+    location = {
+        "folder": str(folder),
+        "tar.gz": shutil.make_archive(folder, "gztar", folder),
+        "built-in": "scanned-digits",
+    }
+
+    def images():
+        for remembered in (builtin.load, archives._was_whole):  # As in a new process.
+            remembered.cache_clear()
+        return load_domain(location[kind], "d", 32).images[:]
+
+    before = images()
+    for file in (file for file in storage.cache_folder().glob("*/*") if file.suffix != ".lock"):
+        content = bytearray(file.read_bytes())
+        content[1000::700] = bytes(byte ^ 0x40 for byte in content[1000::700])
+        storage.write_atomically(file, content)
+    assert np.array_equal(images(), before)
+
+
+def test_damaged_features_are_computed_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path))
+    network = Network(Architecture(backbone="small-cnn", image_size=16, frozen=True, classes=2))
+    cache = FeatureCache(network, Device.choose("cpu"))
+    images = Stack([np.random.default_rng(0).integers(0, 256, (5, 16, 16, 3), np.uint8)])
+    before = cache.descriptions(images, lambda *_: None)[:]
+    (file,) = tmp_path.glob("cache/features/*")
+    storage.write_atomically(file, b"\1" * 40 + file.read_bytes()[40:])
+    assert np.array_equal(cache.descriptions(images, lambda *_: None)[:], before)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,6 +9,7 @@ from domainlock.data import builtin
 from domainlock.data.dataset import UNLABELLED, Dataset
 from domainlock.data.domain import load_domain
 from domainlock.data.naming import BUILT_IN, display_names
+from domainlock.data.splits import Splitter
 from domainlock.errors import DataError
 from tests.helpers import make_domain, make_zip, noise_png
 
@@ -59,7 +60,7 @@ def test_clutter_is_ignored_and_bad_files_are_reported(zipped):
     domain = zipped(classes_of("cat", "dog"), clutter)
     assert len(domain.images) == 20
     assert domain.skipped == [("dog/bad.png", "The file is empty.")]
-    assert "dog/bad.png" in Dataset.build([domain], [], 0).notes[0]
+    assert "dog/bad.png" in Dataset.build([domain], [], Splitter(0)).notes[0]
 
 
 def test_a_link_back_to_a_parent_folder_is_not_followed(tmp_path):
@@ -83,14 +84,14 @@ def test_left_out_classes_are_not_read(tmp_path):
 def test_classes_are_matched_by_name_across_domains(zipped):
     first, second = zipped(classes_of("ant", "Big Cat")), zipped(classes_of("big_cat", "dog"))
     other = zipped(classes_of("DOG", "eel"))
-    dataset = Dataset.build([first, second], [other], 0)
+    dataset = Dataset.build([first, second], [other], Splitter(0))
     assert dataset.classes == ["ant", "Big Cat", "dog"]
     assert [sorted(set(split.labels)) for split in dataset.domains] == [[0, 1], [1, 2], [UNLABELLED, 2]]
     assert any("eel" in note for note in dataset.notes)
 
 
 def test_each_class_is_split_65_15_20(zipped):
-    (split,) = Dataset.build([zipped(classes_of("a", "b", count=100))], [], 0).domains
+    (split,) = Dataset.build([zipped(classes_of("a", "b", count=100))], [], Splitter(0)).domains
     counts = [np.bincount(split.labels[rows]).tolist() for rows in (split.training, split.calibration, split.test)]
     assert counts == [[65, 65], [15, 15], [20, 20]]
 
@@ -98,7 +99,7 @@ def test_each_class_is_split_65_15_20(zipped):
 def test_a_given_test_part_is_kept_and_its_copies_leave_training(zipped):
     names = classes_of("a", "b", above="train/") + classes_of("a", "b", count=3, above="test/")
     domain = zipped(names, {"train/a/copy.png": noise_png(10**6), "test/a/copy.png": noise_png(10**6)})
-    (split,) = Dataset.build([domain], [], 0).domains
+    (split,) = Dataset.build([domain], [], Splitter(0)).domains
     held_out = {domain.files[row] for row in split.test}
     assert held_out == {name for name in domain.files if name.startswith("test/")} | {"train/a/copy.png"}
 
@@ -110,7 +111,7 @@ def test_copies_stay_on_one_side_within_and_across_domains(zipped, seed):
         zipped([], {name: noise_png(int(random.integers(60))) for name in classes_of("a", "b", count=40)})
         for _ in range(3)
     ]
-    dataset = Dataset.build(domains[:2], domains[2:], seed)
+    dataset = Dataset.build(domains[:2], domains[2:], Splitter(seed))
     training, test = (
         {split.images[row].tobytes() for split in dataset.domains for row in getattr(split, role)}
         for role in ("training", "test")
@@ -128,18 +129,22 @@ def test_copies_stay_on_one_side_within_and_across_domains(zipped, seed):
 )
 def test_an_unusable_source_says_why(zipped, names, cause):
     with pytest.raises(DataError, match=cause):
-        Dataset.build([zipped(names)], [], 0)
+        Dataset.build([zipped(names)], [], Splitter(0))
 
 
-def test_no_built_in_digit_is_both_trained_and_tested_on():
+def test_no_built_in_digit_is_both_trained_on_and_held_out():
     domains = [load_domain(name, name, 32) for name in BUILT_IN]
-    dataset = Dataset.build(domains[:1], domains[1:], 3)
-    training, test = set(), set()
-    for split in dataset.domains:
-        originals = builtin.load(split.name).originals
-        training |= {digit.tobytes() for digit in originals[split.training]}
-        test |= {digit.tobytes() for digit in originals[split.test]}
-    assert len(test) > 1900 and not training & test
+    dataset = Dataset.build(domains[:1], domains[1:], Splitter(3))
+    training, calibration, test = (
+        {
+            digit.tobytes()
+            for split in dataset.domains
+            for digit in builtin.load(split.name).originals[getattr(split, role)]
+        }
+        for role in ("training", "calibration", "test")
+    )
+    assert len(test) > 1900 and len(calibration) == 750
+    assert not training & test and not calibration & (training | test)
 
 
 def test_built_in_digits_are_those_of_their_packages():

@@ -4,7 +4,8 @@ import torch
 from scipy.spatial.distance import mahalanobis
 from sklearn.decomposition import PCA
 
-from domainlock.deciding.conformal import forgiving, p_values, supported_rate, threshold
+from domainlock.data.refusal_rate import supported_rate
+from domainlock.deciding.conformal import calibration_scores, forgiving, p_values, threshold
 from domainlock.deciding.gaussian import Gaussian
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.joint_guard import JointGuard
@@ -20,6 +21,23 @@ def test_an_image_beyond_all_calibration_is_always_refused(count):
     rate = supported_rate(0.02, count)
     assert p_values(torch.tensor([1e9]), torch.arange(float(count))) <= rate
     assert (rate == 0.02) == (count >= 49)
+
+
+def test_each_group_of_near_duplicates_calibrates_as_one_image():
+    scores = torch.tensor([5.0, 1.0, 9.0, 2.0, 3.0, 4.0, 8.0])
+    assert calibration_scores(scores, torch.arange(7)).tolist() == sorted(scores.tolist())
+    # From the top, the weights are 1/4, 1/2, 1, 1/4, 1/4, 1/4 and 1/2, which pass 0, 1 and 2 at these scores.
+    assert calibration_scores(scores, torch.tensor([0, 1, 2, 2, 2, 2, 1])).tolist() == [3, 5, 9]
+
+
+def test_the_rate_holds_for_images_of_new_groups():
+    torch.manual_seed(0)
+    shares = []
+    for _ in range(300):
+        groups = torch.arange(19).repeat_interleave(torch.randint(1, 40, (19,)))
+        calibration = calibration_scores(torch.randn(19)[groups] + 0.05 * torch.randn(len(groups)), groups)
+        shares.append(float((p_values(torch.randn(200), calibration) <= 0.1).double().mean()))
+    assert 0.07 < np.mean(shares) < 0.11
 
 
 def test_distances_are_those_of_probabilistic_pca():

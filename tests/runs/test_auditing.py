@@ -1,13 +1,19 @@
 import json
 import shutil
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import domainlock
 from domainlock.analysis.audit.findings import PROBES
 from domainlock.errors import DomainLockError
+from domainlock.runs.audit.config import AuditConfig
+from domainlock.runs.audit.images import load_images
 from domainlock.runs.exporting import carded_model
-from tests.helpers import command
+from domainlock.runs.gallery import Gallery
+from domainlock.runs.kinds import LockRun
+from tests.helpers import command, make_domain
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +48,44 @@ def test_an_audit_is_kept_reaches_the_card_and_leaves_the_model_alone(audited, l
     assert (folder / "model.safetensors").read_bytes() == locked_run.model_file.read_bytes()
 
 
+def test_a_failed_audit_leaves_the_finished_one_and_is_not_resumed(audited):
+    folder, _ = audited
+    verdict = LockRun(folder).audit.result.verdict
+    with pytest.raises(DomainLockError, match="no device"):
+        domainlock.audit(folder, steps=5, device="tpu", progress=False)
+    assert LockRun(folder).latest_audit.status.state == "failed"
+    assert domainlock.audit(folder, progress=False).result.verdict == LockRun(folder).audit.result.verdict == verdict
+
+
+def test_an_audit_has_the_runs_own_split_and_images(grey, amber, quick, tmp_path):
+    source = shutil.copytree(grey, tmp_path / "grey")
+    run = domainlock.lock(source, amber, method="tdso", seed=3, **quick)
+    config = AuditConfig.from_settings({"model": run.path, "source": source, "unauthorized": amber, "seed": 1})
+    model, silent = domainlock.load(run), SimpleNamespace(begin=lambda _: lambda *_: None)
+    for lock in (run, None):
+        dataset, is_held_out = load_images(config, model, lock, silent)
+        for split in dataset.domains:
+            assert np.array_equal(split.images[split.test[:12]], Gallery.load(run.gallery_file).samples[split.name])
+        assert is_held_out
+    shutil.rmtree(source)
+    make_domain(source, "blue", per_class=120)
+    with pytest.raises(DomainLockError, match="not those that run"):
+        domainlock.audit(run, steps=4, progress=False)
+    with pytest.raises(DomainLockError, match="not its authorized domain"):
+        domainlock.audit(run.model_file, source=source, unauthorized=amber, steps=4, progress=False)
+
+
 def test_a_model_file_needs_its_domains(sealed_run, grey, amber):
     with pytest.raises(DomainLockError, match="--source"):
         domainlock.audit(sealed_run.model_file)
     audit = domainlock.audit(sealed_run.model_file, source=grey, unauthorized=amber, steps=4, progress=False)
     assert audit.setup.shipped.unauthorized == pytest.approx(sealed_run.result.domains[1].with_guard)
+
+
+def test_without_labels_an_audit_speaks_of_agreement(locked_run, amber, tmp_path):
+    folder = shutil.copytree(locked_run, tmp_path / "run")
+    (tmp_path / "flat").mkdir()
+    for file in amber.rglob("*.png"):
+        shutil.copy(file, tmp_path / "flat")
+    audit = domainlock.audit(folder, unauthorized=tmp_path / "flat", steps=4, progress=False)
+    assert "agreement" in audit.result.verdict and "Agreement" in audit.setup.table(audit.points)[0]

@@ -5,6 +5,7 @@ from domainlock.runs import classroom
 from domainlock.runs.catalogue import create_run, recorded_run
 from domainlock.runs.classroom import MOST_WAITING, Classroom
 from domainlock.runs.preparing import preparations
+from domainlock.runs.visitors import MINUTES_KEPT, Upload, Visitors
 
 
 def test_only_the_token_makes_a_host():
@@ -31,6 +32,8 @@ def test_the_guests_queue_is_bounded(monkeypatch, tmp_path):
         room.queue("guest 0", "seal", "mnist-5k")
     room.takes_guest_runs = True
     assert all(room.shows(room.queue(f"guest {number}", "seal", "mnist-5k")) for number in range(MOST_WAITING))
+    assert room.run_of("guest 2").name == "Guest 3: Seal on mnist-5k" and room.run_of("late") is None
+    assert room.news().live == [room.run_of(f"guest {number}") for number in range(MOST_WAITING)]
     refused = {
         "already": ("guest 0", "seal", "mnist-5k"),
         "full": ("late", "seal", "mnist-5k"),
@@ -39,6 +42,31 @@ def test_the_guests_queue_is_bounded(monkeypatch, tmp_path):
     for cause, wish in refused.items():
         with pytest.raises(AccessError, match=cause):
             room.queue(*wish)
+
+
+def test_uploads_are_bounded_for_each_guest_and_for_all():
+    visitors, megabyte, held = Visitors(), 1 << 20, True
+    visitors.admit("a", 60 * megabyte, lambda: held)
+    with pytest.raises(AccessError, match="100 MB in all"):
+        visitors.admit("a", 60 * megabyte, lambda: True)
+    held = False  # A page has taken it, and keeps it.
+    visitors.find("a", False).uploads["check"] = [Upload("big.png", bytes(60 * megabyte))]
+    with pytest.raises(AccessError, match="100 MB in all"):
+        visitors.admit("a", 60 * megabyte, lambda: True)
+    for number in range(9):
+        visitors.admit(f"other {number}", 100 * megabyte, lambda: True)
+    with pytest.raises(AccessError, match="as many"):
+        visitors.admit("late", 50 * megabyte, lambda: True)
+    visitors.find("a", False).seen -= 60 * MINUTES_KEPT
+    visitors.admit("late", 50 * megabyte, lambda: True)
+
+
+def test_only_the_hosts_forms_are_stored(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path))
+    for identity, is_host in (("host", True), ("guest", False)):
+        Visitors().find(identity, is_host).fill_in({"method": "dso"})
+    assert [Visitors().find(*who).form for who in (("host", True), ("host", False))] == [{"method": "dso"}, {}]
+    assert len(list(tmp_path.rglob("*.json"))) == 1
 
 
 def test_prepared_weights_load_without_a_network(monkeypatch):

@@ -44,9 +44,30 @@ def test_an_exported_file_decides_alone_as_its_run_does(sealed_run, grey, amber,
 
 
 def test_export_overwrites_only_when_asked(sealed_run, tmp_path):
-    (file := tmp_path / "thesis.pdf").write_text("mine")
+    (file := tmp_path / "mine.safetensors").write_text("mine")
     assert "exists" in command("export", sealed_run.id, file).stderr and file.read_text() == "mine"
     assert domainlock.load(domainlock.export(sealed_run, file, overwrite=True)).card
+
+
+def test_export_writes_no_file_under_another_formats_name(sealed_run, tmp_path):
+    with pytest.raises(ModelError, match=r"no \.pt files"):
+        domainlock.export(sealed_run, tmp_path / "m.pt")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_carries_its_verdict_and_diverged_weights_decide_nothing(sealed_run, grey, quick, tmp_path):
+    untested = domainlock.export(domainlock.lock(grey, **quick | {"steps": 60}), tmp_path / "untested")
+    assert "verdict with its guard: untested" in command("check", untested, grey / "spot" / "spot0.png").stderr
+    tensors, header = tensor_file.read_tensors(untested)
+    card = header["card"].replace("- In brackets", "- A refusal")  # As in format 2, where only the card has it.
+    tensor_file.write_tensors(untested, tensors, **header | {"verdict": None, "card": card})
+    assert domainlock.load(untested).verdict == tuple(header["verdict"])
+    assert domainlock.load(sealed_run).verdict_warning is None
+
+    tensors["network.head.bias"][0] = torch.nan
+    tensor_file.write_tensors(untested, tensors, **header)
+    with pytest.raises(ModelError, match="diverged"):
+        domainlock.load(untested)
 
 
 def test_a_damaged_or_newer_file_is_not_imported(sealed_run, tmp_path, monkeypatch):

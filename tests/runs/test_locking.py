@@ -3,11 +3,12 @@ import shutil
 import pytest
 
 import domainlock
-from tests.helpers import make_domain, same_model
+from tests.helpers import make_domain, make_scenes, same_model
 
 
 def test_the_last_live_point_shows_the_final_figures(locked_run):
-    assert locked_run.setup.outcome_at(locked_run.points[-1]) == locked_run.result.network
+    drops = locked_run.setup.drops_at(locked_run.points[-1])
+    assert drops.model_dump().items() < locked_run.result.network.model_dump().items()
 
 
 def test_a_seed_repeats_exactly_and_unauthorized_labels_change_nothing(locked_run, grey, amber, quick, tmp_path):
@@ -15,8 +16,11 @@ def test_a_seed_repeats_exactly_and_unauthorized_labels_change_nothing(locked_ru
         shutil.copy(file, tmp_path / f"{index}.png")
     flat = domainlock.lock(grey, tmp_path, method="tdso", **quick)
     assert same_model(flat, locked_run)
-    assert not flat.result.domains[1].labelled
-    assert flat.result.network.verdict == "locked"
+    result, unlabelled = flat.result, flat.result.domains[1]
+    assert (unlabelled.baseline, unlabelled.network, result.network.drop_on_unauthorized) == (None, None, None)
+    assert unlabelled.details["network"].agreement == locked_run.result.domains[1].details["network"].agreement < 0.2
+    assert (result.network.verdict, result.with_guard.verdict) == ("untested", "locked")
+    assert "agreement" in result.table()[1]["Network alone"] and {point.baseline[1] for point in flat.points} == {None}
     assert not same_model(domainlock.lock(grey, amber, method="tdso", seed=1, **quick), locked_run)
 
 
@@ -48,10 +52,29 @@ def test_a_lock_that_ruins_the_network_is_called_collapsed(grey, quick, tmp_path
 
 
 def test_few_images_raise_the_refusal_rate_and_still_refuse(amber, quick, tmp_path):
-    run = domainlock.lock(make_domain(tmp_path / "few", per_class=20), method="supervised", **quick)
-    assert run.result.refusal_rate == 1 / (9 + 1)
-    assert "10%" in run.result.rate_warning
+    survey = domainlock.check_data(few := make_domain(tmp_path / "few", per_class=20))
+    run = domainlock.lock(few, method="supervised", **quick)
+    assert run.result.refusal_rate == survey.refusal_rate == 1 / (9 + 1)
+    assert "10%" in run.result.rate_warning == survey.rate_warning
     assert {found.decision for found in domainlock.check(run, amber)} == {"unauthorized"}
+
+
+def test_a_rare_class_is_learned(amber, quick, tmp_path):
+    source = make_domain(
+        make_domain(tmp_path / "lopsided", per_class=572, classes=["across"]), per_class=10, classes=["spot"]
+    )
+    run = domainlock.lock(source, amber, **quick)
+    fresh = domainlock.check(run, make_domain(tmp_path / "fresh", classes=["spot"], seed=5))
+    assert sum(found.label == "spot" for found in fresh) >= 30
+    assert run.result.domains[0].images_by_class == {"across": 114, "spot": 2}
+
+
+def test_the_stated_rate_holds_for_new_scenes_when_the_source_is_frames(quick, tmp_path):
+    run = domainlock.lock(make_scenes(tmp_path / "frames", scenes=40, frames=30), **quick)
+    assert run.result.refusal_rate == 1 / (6 + 1) and run.result.domains[0].independent == 8
+    fresh = domainlock.check(run, make_scenes(tmp_path / "fresh", scenes=200, frames=1, seed=1))
+    # With six scenes to calibrate on, the share refused is at most Beta(1, 6): under 40% in 19 runs of 20.
+    assert sum(found.decision == "unauthorized" for found in fresh) < 0.4 * 200
 
 
 def test_a_frozen_backbone_locks_and_its_features_are_computed_once(grey, amber, quick, home):

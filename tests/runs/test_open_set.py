@@ -78,6 +78,16 @@ def test_a_vendor_stopped_in_its_second_stage_resumes_to_the_same_model(grey):
     assert [point.step for point in run.points] == [point.step for point in unbroken.points]
 
 
+def test_a_stopped_client_outlives_its_vendor(vendor_run, client_run, tmp_path):
+    vendor = shutil.copytree(vendor_run, tmp_path / "vendor")
+    run = domainlock.adapt(vendor, "printed-digits", wait=False, **QUIET)
+    until(lambda: run.points)
+    run.stop()
+    assert wait(run).state == "stopped"
+    shutil.rmtree(vendor)
+    assert same_model(domainlock.resume(run, progress=False), client_run)
+
+
 def test_a_frozen_vendor_keeps_its_backbone(grey):
     settings = {
         "backbone": "resnet18",
@@ -126,6 +136,10 @@ def test_a_maps_negatives_come_from_their_parents_and_move_while_images_hold_sti
     assert not torch.allclose(view.coordinates[images:], other.coordinates[images:], atol=0.05)
     assert not torch.equal(view.embedding, run_map.view("before", run_map.recipe, umap=False).embedding)
     assert run_map.is_illustration(run_map.recipe) == (kind != "vendor_run")
+
+    assert set(run_map.view("before", run_map.recipe, umap=False).decisions) <= {"answered", "unknown"}
+    assert "authorized" in view.decisions[:images] and "authorized" not in view.decisions[images:]
+    assert min(row["cluster"] for row in view.rows()[images:]) == 1
 
     family = run_map.ancestry(view, images + 3, run_map.recipe)
     assert sum(family.changed) == 19  # 15% of 128.

@@ -20,7 +20,7 @@ def test_a_stored_run_opens_whole_and_decides_as_it_did(archive, tmp_path):
     expected = json.loads((tmp_path / "decisions.json").read_text())
     found = domainlock.load(run, device="cpu").check(tmp_path / "images")
     assert [{key: asdict(decision)[key] for key in expected[0]} for decision in found] == expected
-    assert run.setup.outcome_at(run.points[-1]) == run.result.network
+    assert run.setup.drops_at(run.points[-1]).model_dump().items() < run.result.network.model_dump().items()
     assert run.config.method.title
     examiner = Examiner(run)
     assert all(sample.neighbours for sample in examiner.examine_samples(["grey", "amber"], 4))

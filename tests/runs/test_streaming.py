@@ -14,7 +14,7 @@ def test_reading_from_disk_gives_the_model_that_memory_gives(grey, amber, networ
     def trained():
         settings = {"source": grey, "unauthorized": amber, "method": "seal-targeted", "steps": 20, "batch_size": 8}
         run = create_run(LockConfig.from_settings(settings | network))
-        run_lock(run, Device.choose("cpu"), reporter := Reporter(run, 0))
+        run_lock(run, Device.choose("cpu"), reporter := Reporter(run, run.status))
         reporter.end("finished")
         return run
 

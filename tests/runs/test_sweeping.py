@@ -1,9 +1,11 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import distributed
 import psutil
@@ -14,7 +16,9 @@ from domainlock.errors import ConfigError
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.launch import config_from
 from domainlock.runs.repeating import as_command, as_toml
-from domainlock.runs.sweeps.grid import Grid
+from domainlock.runs.sweeps.cell import cell_run
+from domainlock.runs.sweeps.grid import Grid, by_id
+from domainlock.runs.sweeps.running import run_cells
 from tests.helpers import command, same_model, until
 
 QUICK = {"steps": 160, "batch_size": 16, "device": "cpu"}
@@ -56,6 +60,35 @@ def test_a_sweep_outlives_a_failed_cell_resumes_and_equals_single_runs(grey, amb
     assert all(cell.run.status.written < first_ended for cell in cells)
     # It took the baseline of the cell before it, and trained none.
     assert same_model(cells[1].run, locked_run) and cells[1].run.result == locked_run.result
+
+
+def test_a_changed_default_makes_another_cell(tmp_path):
+    package = shutil.copytree(Path(domainlock.__file__).parent, tmp_path / "domainlock")
+    script = (
+        "from domainlock.runs.sweeps.grid import *; "
+        "print(*by_id(Grid.of({'pairs': [['mnist-5k', 'photo-digits']]}).cells()))"
+    )
+
+    def cell():
+        return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).strip()
+
+    assert [cell()] == list(here := by_id(Grid.of({"pairs": [["mnist-5k", "photo-digits"]]}).cells()))
+    plan = package / "runs" / "plan.py"
+    plan.write_text(plan.read_text().replace("Recipe(1200", "Recipe(99"))
+    assert cell() not in here
+
+
+def test_stopping_a_cluster_sweep_stops_its_cell(grey, amber):
+    cells = by_id(Grid.of({"pairs": [[grey, amber]], "settings": QUICK | {"steps": 10**6}}).cells())
+    run = cell_run(next(iter(cells)))
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        try:
+            (ended,) = run_cells(cells, cluster.scheduler_address, stopping=lambda: run.setup is not None)
+            until(lambda: run.status.state == "stopped", 30)
+        finally:
+            run.stop()
+    assert ended.problem == "It was stopped."
 
 
 def test_each_cell_ends_once_when_a_clusters_worker_is_killed(grey, amber, locked_run, tmp_path, monkeypatch):

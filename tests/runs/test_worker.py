@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -9,10 +10,8 @@ import pytest
 
 import domainlock
 from domainlock.errors import RunError
-from domainlock.runs.catalogue import create_run, find_run, list_runs
+from domainlock.runs.kinds import LockRun
 from domainlock.runs.launch import wait
-from domainlock.runs.lock.config import LockConfig
-from domainlock.runs.records import Status
 from tests.helpers import same_model, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or prlimit")
@@ -61,12 +60,24 @@ def test_a_second_run_waits_its_turn(grey, quick):
     assert (wait(first).state, wait(second).state) == ("stopped", "finished")
 
 
-def test_changed_images_are_noticed_on_resume(grey, quick, tmp_path):
+def test_changed_images_are_noticed_on_resume_even_with_a_damaged_setup(grey, quick, tmp_path):
     source = shutil.copytree(grey, tmp_path / "grey")
     run = stopped_early(source, **quick)
     (source / "spot" / "spot0.png").unlink()
+    (run.path / "setup.json").write_text("{")
     with pytest.raises(RunError, match="images have changed"):
         domainlock.resume(run, progress=False)
+
+
+def test_a_damaged_checkpoint_is_never_trained_on(sealed_run, grey, amber, quick, tmp_path):
+    run = stopped_early(grey, amber, **quick)
+    cut = LockRun(shutil.copytree(run, tmp_path / "cut"))
+    whole = (file := run.checkpoint_files[0]).read_bytes()
+    file.write_bytes(whole[:-9000] + bytes(100) + whole[-8900:])
+    cut.checkpoint_files[0].write_bytes(whole[:-9000])
+    for damaged in (run, cut):
+        assert same_model(domainlock.resume(damaged, progress=False), sealed_run)
+        assert "checkpoint was damaged" in damaged.status.notes[0]
 
 
 @linux_only
@@ -85,21 +96,12 @@ def test_exhausted_memory_is_named(grey, quick):
     assert "Memory ran out" in wait(run).cause
 
 
-def test_divergence_is_a_failure(grey, quick):
-    with pytest.raises(RunError, match="diverged"):
-        domainlock.lock(grey, learning_rate=1e30, **quick)
-
-
-def test_a_folder_in_use_is_left_alone(grey, tmp_path):
-    (tmp_path / "thesis.tex").write_text("years of work")
-    with pytest.raises(RunError, match="already in use"):
-        domainlock.lock(grey, out=tmp_path)
-    assert [file.name for file in tmp_path.iterdir()] == ["thesis.tex"]
-
-
-def test_a_run_kept_elsewhere_is_listed_until_it_is_damaged(sealed_run, grey, tmp_path):
-    run = create_run(LockConfig.from_settings({"source": grey}), tmp_path / "out")
-    run.write(Status(state="stopped"))
-    assert run in list_runs() and find_run(run.id) == run
-    (run.path / "config.json").write_text("{")
-    assert run not in list_runs() and sealed_run in list_runs()
+def test_divergence_is_a_failure_on_any_step(grey, vendor_run, quick):
+    for start in (
+        partial(domainlock.lock, grey, learning_rate=1e30, **quick),
+        partial(domainlock.lock, grey, learning_rate=1e30, **quick | {"steps": 1}),
+        partial(domainlock.inherit, grey, steps=5, negative_steps=1, negative_count=99, negative_learning_rate=1e39),
+        partial(domainlock.adapt, vendor_run, grey, steps=1, learning_rate=1e30),
+    ):
+        assert "diverged" in wait(run := start(wait=False)).cause
+        assert not run.model_file.exists()

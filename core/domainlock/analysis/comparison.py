@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from domainlock.analysis import published
-from domainlock.analysis.measures import DomainScore
+from domainlock.analysis.measures import JUDGES, DomainScore, Judged
 
-Judged = Literal["network", "with_guard"]
 Cell = str | int | float | None
 
 
@@ -24,9 +23,13 @@ class Summary:
     source: tuple[str, ...]  # Locations.
     seen: tuple[str, ...]
     scores: dict[str, DomainScore]  # By location.
+    recorded: bool = False  # It came with the app, and stands apart from the user's own runs.
+
+    def accuracy(self, location: str, column: str) -> float:
+        return getattr(self.scores[location], column)
 
     def at_home(self, column: str) -> float:
-        return fmean(getattr(self.scores[location], column) for location in self.source)
+        return fmean(self.accuracy(location, column) for location in self.source)
 
 
 class Spread(NamedTuple):
@@ -58,19 +61,28 @@ class Group:
     def seen(self) -> bool:
         return self.target_location in self.runs[0].seen
 
+    @property
+    def labelled(self) -> bool:
+        """Without labels there is no accuracy, and so no `left` and no `drop_on_unauthorized`."""
+        return all(run.scores[self.target_location].labelled for run in self.runs)
+
     def authorized(self, judged: str) -> Spread:
         return Spread.of(run.at_home(judged) for run in self.runs)
 
     def left(self, judged: str) -> Spread:
-        return Spread.of(getattr(run.scores[self.target_location], judged) for run in self.runs)
+        return Spread.of(run.accuracy(self.target_location, judged) for run in self.runs)
 
     def drop_on_authorized(self, judged: Judged) -> Spread:
         """Paired: each run against its own baseline, which had the same split and seed."""
         return Spread.of(run.at_home("baseline") - run.at_home(judged) for run in self.runs)
 
     def drop_on_unauthorized(self, judged: Judged) -> Spread:
-        scores = (run.scores[self.target_location] for run in self.runs)
-        return Spread.of(score.baseline - getattr(score, judged) for score in scores)
+        target = self.target_location
+        return Spread.of(run.accuracy(target, "baseline") - run.accuracy(target, judged) for run in self.runs)
+
+    def agreement(self, judged: Judged) -> Spread | None:
+        shares = [run.scores[self.target_location].details[judged].agreement for run in self.runs]
+        return None if None in shares else Spread.of(share or 0 for share in shares)
 
     def published(self, judged: Judged) -> int | None:
         """The papers have no guard, and their targeted method sees exactly the one domain."""
@@ -85,15 +97,23 @@ class Group:
             "Method": self.variant,
             "Source": self.source,
             "Target": self.target,
-            "Target seen": "yes" if self.seen else "no",
-            "Seeds": len(self.runs),
+            "Judge": JUDGES[judged].lower(),
             "Authorized": self.authorized(judged),
+            "Left": self.left(judged) if self.labelled else None,
+            "Agreement": None if self.labelled else self.agreement(judged),
+            "Baseline left": self.left("baseline") if self.labelled else None,
             "Drop on authorized": self.drop_on_authorized(judged),
-            "Baseline left": self.left("baseline"),
-            "Left": self.left(judged),
-            "Drop on unauthorized": self.drop_on_unauthorized(judged),
+            "Drop on unauthorized": self.drop_on_unauthorized(judged) if self.labelled else None,
+            "Seeds": len(self.runs),
+            "Target seen": "yes" if self.seen else "no",
             "Published left": self.published(judged),
         }
+
+
+def table(groups: Sequence[Group], judged: Judged) -> list[dict[str, Spread | Cell]]:
+    """Agreement has a column only if a target has no labels."""
+    hidden = "Agreement" if all(group.labelled for group in groups) else None
+    return [{heading: cell for heading, cell in group.row(judged).items() if heading != hidden} for group in groups]
 
 
 def group(runs: Sequence[Summary], name_of: Callable[[str], str]) -> list[Group]:
@@ -116,11 +136,13 @@ def group(runs: Sequence[Summary], name_of: Callable[[str], str]) -> list[Group]
 def _variant_names(runs: Sequence[Summary]) -> dict[str, str]:
     """Own settings are named where runs of one method differ in them; the others where runs on one source do."""
     values: dict[tuple[str, tuple[str, ...] | str], set[str]] = defaultdict(set)
-    for run in runs:
+    for run in (run for run in runs if not run.recorded):
         for key, value in run.settings.items():
             values[key, run.method if key.startswith("method.") else run.source].add(value)
 
     def name(run: Summary) -> str:
+        if run.recorded:
+            return f"{run.method} (recorded)"
         differing = [
             f"{key.removeprefix('method.')}={value}"
             for key, value in run.settings.items()

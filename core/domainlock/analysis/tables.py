@@ -21,9 +21,11 @@ def as_words(rows: Rows) -> list[dict[str, str]]:
 def as_numbers(rows: Rows) -> list[dict[str, Cell]]:
     """A mean and its deviation get a column each."""
 
+    spread = {heading for row in rows for heading, cell in row.items() if isinstance(cell, Spread)}
+
     def cells(heading: str, cell: Spread | Cell) -> dict[str, Cell]:
         if not isinstance(cell, Spread):
-            return {heading: cell}
+            return {heading: cell} | ({f"{heading}, deviation": None} if heading in spread else {})
         return {heading: round(cell.mean, 3), f"{heading}, deviation": cell.deviation and round(cell.deviation, 3)}
 
     return [{key: value for item in row.items() for key, value in cells(*item).items()} for row in rows]

@@ -1,5 +1,6 @@
 """The verbs and their options. Each verb imports what it needs, so that `--help` is quick."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -205,8 +206,9 @@ def audit(
     source: Annotated[list[str] | None, _domains("By default the run's own. A model file needs it.")] = None,
     unauthorized: Annotated[list[str] | None, _domains("By default the run's own.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Do not reuse an earlier audit.")] = False,
-    seed: Seed = None,
+    seed: Annotated[int | None, typer.Option(help="For the probes. The split is the model's own.")] = None,
     device: Device = None,
+    config: ConfigFile = None,
     set_: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -215,7 +217,7 @@ def audit(
 
     given: dict[str, Any] = {"source": source, "unauthorized": unauthorized, "seed": seed, "device": device}
     given |= _assignments(set_ or [])
-    report_audit(api.audit(run, again=again, wait=False, **given), as_json)
+    report_audit(api.audit(run, again=again, config=config, wait=False, **given), as_json)
 
 
 @cli.command()
@@ -325,6 +327,7 @@ def _assignments(pairs: list[str]) -> dict[str, str]:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C, so that no worker is left training.
     try:
         cli(prog_name="domainlock")
     except (DomainLockError, OSError) as error:

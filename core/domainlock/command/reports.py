@@ -14,6 +14,8 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from domainlock.analysis.comparison import table
+from domainlock.analysis.result import TABLE_KEY
 from domainlock.analysis.tables import as_words
 from domainlock.analysis.verdict import Outcome
 from domainlock.data.public.fetching import is_fetched
@@ -44,17 +46,24 @@ def _console(stderr: bool = False) -> Console:
     return console
 
 
-def follow_and_report(run: Run, as_json: bool) -> None:
-    out, err = _console(), _console(stderr=True)
-    err.print(f"Run {run.id}")
+def _follow(run: Run) -> None:
     try:
         follow(run)
     except KeyboardInterrupt:
-        err.print(f"Stopped. Go on with: domainlock resume {run.id}")
+        _console(stderr=True).print(f"Stopped. Go on with: domainlock resume {run.reference}")
         raise typer.Exit(_INTERRUPTED) from None
+
+
+def follow_and_report(run: Run, as_json: bool) -> None:
+    if isinstance(run, AuditRun):
+        report_audit(run, as_json)
+        return
+    out, err = _console(), _console(stderr=True)
+    err.print(f"Run {run.id}")
+    _follow(run)
     result, setup = run.result, run.setup
     assert setup is not None
-    for note in filter(None, [*setup.notes, result.rate_warning]):
+    for note in filter(None, [*setup.notes, *run.status.notes, result.rate_warning]):
         err.print(f"Note: {note}", style="yellow")
     if as_json:
         layers = {"locked_layers": run.locked_layers} if isinstance(run, LockRun) else {}
@@ -64,10 +73,9 @@ def follow_and_report(run: Run, as_json: bool) -> None:
     out.print(f"{run.config.method.title} on {about} ({setup.device})")
     _print_table(out, result.table())
     if isinstance(run, LockRun):
-        if run.locked_layers:
-            out.print(f"The lock is in {run.locked_layers}.")
-        _print_outcome(out, "Network alone", result.network)
-        _print_outcome(out, "With guard", result.with_guard)
+        out.print(TABLE_KEY + (f" The lock is in {run.locked_layers}." if run.locked_layers else ""))
+        for heading, outcome in result.outcomes.items():
+            _print_outcome(out, heading, outcome)
     elif isinstance(run, ClientRun):
         out.print(f"Model inheritability: {setup.inheritability.model:.2f}. Answers: {run.answers_file}")
     out.print(f"Saved in {run.path}")
@@ -79,8 +87,8 @@ def follow_and_report(run: Run, as_json: bool) -> None:
 
 def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> None:
     out, err = _console(), _console(stderr=True)
-    if model.rate_warning:
-        err.print(f"Note: {model.rate_warning}", style="yellow")
+    for note in filter(None, (model.verdict_warning, model.rate_warning)):
+        err.print(f"Note: {note}", style="yellow")
     counts: Counter[str] = Counter()
     # On one terminal with the bar, lines must pass through the bar's console to stay whole.
     with Progress(console=err, transient=True, disable=not err.is_terminal, redirect_stdout=out.is_terminal) as bar:
@@ -99,12 +107,12 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
 
 
 def report_audit(audit: AuditRun, as_json: bool) -> None:
-    follow(audit)
+    _follow(audit)
     result, setup = audit.result, audit.setup
     assert setup is not None
     if as_json:
         for finding in audit.points:
-            print(json.dumps(finding.model_dump() | {"won_back": setup.won_back(finding)}))
+            print(json.dumps(finding.model_dump() | {"won_back": setup.won_back(finding), "measure": setup.measure}))
     else:
         _print_table(_console(), setup.table(audit.points))
     for line in (*setup.notes, f"The control is {setup.control}.", result.verdict):
@@ -125,8 +133,8 @@ def report_sweep(cells: dict[str, LockConfig], scheduler: str | None, as_json: b
                 flush=True,
             )
     if not as_json and (groups := compare(finished)):
-        _console().print("Network alone, in percent, as mean ± deviation over seeds:")
-        _print_table(_console(), as_words([group.row("network") for group in groups]))
+        _console().print("In percent, as mean ± deviation over seeds:")
+        _print_table(_console(), as_words(table(groups, "network")))
     if len(finished) < len(cells):
         raise RunError(f"{len(cells) - len(finished)} of {len(cells)} cells failed. The same command tries them again.")
 
@@ -142,7 +150,7 @@ def report_survey(survey: Survey, as_json: bool) -> None:
             out.print(f"Skipped in {domain}: {file}. {reason}")
         for group in survey.duplicates:
             out.print(f"The same image: {', '.join(f'{copy.domain}: {copy.file}' for copy in group)}")
-        for finding in survey.findings():
+        for finding in filter(None, [*survey.findings(), survey.rate_warning]):
             out.print(finding, style="yellow")
         for mismatch in (mismatch for mismatch in survey.mismatches if mismatch.guess):
             out.print(f"If they are one class, add: --rename {shlex.quote(f'{mismatch.label}={mismatch.guess}')}")
@@ -170,10 +178,10 @@ def report_runs() -> None:
 
 
 def _print_table(console: Console, rows: list[dict[str, str]]) -> None:
-    table = Table(*(Column(heading, overflow="fold") for heading in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False)
+    shown = Table(*(Column(heading, overflow="fold") for heading in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
-        table.add_row(*row.values())
-    console.print(table)
+        shown.add_row(*row.values())
+    console.print(shown)
 
 
 def _print_outcome(console: Console, heading: str, outcome: Outcome) -> None:

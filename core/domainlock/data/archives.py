@@ -9,14 +9,14 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import IO
 
 from domainlock.data.entry import Entry, as_text, is_clutter, parts_of
 from domainlock.data.limits import require_few_files, require_sane_size
 from domainlock.errors import DataError
-from domainlock.storage import atomic_file, cache_folder
+from domainlock.storage import cache_folder, is_whole, write_with_checksum
 
 ENDINGS = (".zip", ".tar.gz", ".tgz", ".tar")
 _UTF_8_FLAG = 0x800
@@ -104,16 +104,27 @@ def _tar_entries(path: Path, stamp: str) -> Iterator[Entry]:
                 yield Entry(parts_of(as_text(info.name)), info.size, f"{start} {stamp}", partial(open_at, start))
 
 
+@cache
+def _was_whole(file: Path, inode: int) -> bool:
+    """A domain is listed many times, and its tar is read through only once in a process."""
+    return is_whole(file)
+
+
 def _inflated(path: Path, stamp: str) -> Path:
     """A plain tar, in which any member can be read without those before it."""
     plain = cache_folder() / "archives" / f"{hashlib.sha256(os.fsencode(stamp)).hexdigest()[:32]}.tar"
-    if not plain.exists():
+
+    def blocks() -> Iterator[bytes]:
+        with gzip.open(path) as packed:
+            while block := packed.read(_BLOCK_BYTES):
+                require_sane_size(packed.tell(), path.stat().st_size, path.name)
+                yield block
+
+    if not (plain.exists() and _was_whole(plain, plain.stat().st_ino)):
         try:
-            with gzip.open(path) as packed, atomic_file(plain) as file:
-                while block := packed.read(_BLOCK_BYTES):
-                    file.write(block)
-                    require_sane_size(file.tell(), path.stat().st_size, path.name)
+            write_with_checksum(plain, blocks())
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DataError(f"Cannot open {path.name}: {error}. It may be cut short.") from None
+        _was_whole.cache_clear()
     plain.touch()
     return plain

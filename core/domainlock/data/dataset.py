@@ -1,6 +1,8 @@
 """The domains of one run, with classes matched by name and images split by role."""
 
 import hashlib
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,12 +13,12 @@ from numpy.typing import NDArray
 from domainlock.data.domain import Domain
 from domainlock.data.layout import class_key
 from domainlock.data.lists import is_list
-from domainlock.data.splits import Role, assign_roles
+from domainlock.data.splits import MOST_CALIBRATING, Groups, Role, Rows, Split, Splitter
 from domainlock.data.stack import Stack
 from domainlock.errors import DataError
 
 UNLABELLED = -1
-Rows = NDArray[np.int64]
+_NOTED_SHARE = 0.3  # Of near-duplicates. Most data has a few.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class SplitDomain:
     training: Rows
     calibration: Rows
     test: Rows
+    groups: Groups  # Of every row. Copies and near-duplicates share one, and count once.
+    too_few_scenes: bool = False
+    fingerprint: str = ""  # Changes when an image, a label or a role does.
 
     @property
     def name(self) -> str:
@@ -41,35 +46,41 @@ class SplitDomain:
     def images(self) -> Stack:
         return self.domain.images
 
+    @property
+    def labelled(self) -> bool:
+        """Whether any test image can be scored."""
+        return bool((self.labels[self.test] != UNLABELLED).any())
+
 
 @dataclass(frozen=True)
 class Dataset:
     classes: list[str]
     domains: list[SplitDomain]  # Authorized ones first.
     notes: list[str]  # What the user should know of their data.
+    fingerprint: str  # Of the classes and every domain.
 
     @classmethod
-    def build(cls, sources: Sequence[Domain], others: Sequence[Domain], seed: int) -> Self:
+    def build(cls, sources: Sequence[Domain], others: Sequence[Domain], splitter: Splitter) -> Self:
         classes = _class_names(sources)
         index = {class_key(name): position for position, name in enumerate(classes)}
-        settled: dict[int, Role] = {}
-        domains = [_split(domain, True, index, seed, settled) for domain in sources]
-        domains += [_split(domain, False, index, seed, settled) for domain in others]
-        dataset = cls(classes, domains, [note for split in domains for note in _notes(split, classes)])
+        domains, notes, whole = [], [], hashlib.sha256(repr(classes).encode())
+        for number, domain in enumerate([*sources, *others]):
+            authorized, labels = number < len(sources), _labels(domain, index)
+            # Ordered by content, so that a run does not depend on how the files are named.
+            rows = np.argsort(domain.origins, kind="stable")
+            rows = rows[labels[rows] != UNLABELLED] if authorized else rows
+            split = splitter.split(domain, rows, labels[rows] if authorized else None)
+            whole.update(content := _content(domain, authorized, labels, rows, split.roles))
+            fingerprint = hashlib.sha256(repr(classes).encode() + content).hexdigest()
+            domains.append(split_domain(domain, authorized, labels, rows, split, fingerprint))
+            notes += [*_notes(domains[-1], classes), *_split_notes(domain, rows, split)]
+        dataset = cls(classes, domains, notes, whole.hexdigest())
         dataset._require_enough()
         return dataset
 
     @property
     def sources(self) -> list[SplitDomain]:
         return [split for split in self.domains if split.authorized]
-
-    def fingerprint(self, sources_only: bool = False) -> str:
-        """Changes when an image, a label or a role does."""
-        digest = hashlib.sha256(repr(self.classes).encode())
-        for split in self.sources if sources_only else self.domains:
-            for rows in (split.training, split.calibration, split.test):
-                digest.update(split.domain.origins[rows].tobytes() + split.labels[rows].tobytes())
-        return digest.hexdigest()
 
     def _require_enough(self) -> None:
         trained = sum(len(split.training) for split in self.sources)
@@ -80,6 +91,18 @@ class Dataset:
         for split in self.domains:
             if not len(split.test):
                 raise DataError(f"{split.name} has too few different images to hold any out for testing.")
+
+
+def split_domain(
+    domain: Domain, authorized: bool, labels: Rows, rows: Rows, split: Split, fingerprint: str = ""
+) -> SplitDomain:
+    groups = domain.origins.copy()
+    groups[rows] = split.groups
+    training, calibration, test, _ = (rows[split.roles == role] for role in Role)
+    calibration = _first_of_each_group(calibration, groups)
+    return SplitDomain(
+        domain, authorized, labels, training, calibration, test, groups, split.too_few_scenes, fingerprint
+    )
 
 
 def skipped_note(domain: Domain) -> str:
@@ -104,20 +127,44 @@ def _class_names(sources: Sequence[Domain]) -> list[str]:
     return [spellings[key] for key in sorted(spellings)]
 
 
-def _split(domain: Domain, authorized: bool, index: dict[str, int], seed: int, settled: dict[int, Role]) -> SplitDomain:
+def _labels(domain: Domain, index: dict[str, int]) -> Rows:
     by_name = {name: index.get(class_key(name), UNLABELLED) for name in set(domain.labels) if name is not None}
-    labels = np.array([UNLABELLED if name is None else by_name[name] for name in domain.labels], np.int64)
-    # Ordered by content, so that a run does not depend on how the files are named.
-    rows = np.argsort(domain.origins, kind="stable")
-    if authorized:
-        rows = rows[labels[rows] != UNLABELLED]
-    # An unauthorized domain is split blind: its labels serve only for scoring.
-    strata = labels[rows] if authorized else np.zeros(len(rows), np.int64)
-    roles = assign_roles(domain.origins[rows], strata, domain.is_test[rows], seed, settled)
-    training, calibration, test = (rows[roles == role] for role in Role)
-    if not authorized:
-        training, calibration = rows[roles != Role.TEST], calibration[:0]
-    return SplitDomain(domain, authorized, labels, training, calibration, test)
+    return np.array([UNLABELLED if name is None else by_name[name] for name in domain.labels], np.int64)
+
+
+def _content(domain: Domain, authorized: bool, labels: Rows, rows: Rows, roles: Rows) -> bytes:
+    """Stored runs hold a digest of these bytes, so their order must stay."""
+    sides = [roles == role for role in Role] if authorized else [roles != Role.TEST, roles == Role.TEST]
+    return b"".join(domain.origins[rows[side]].tobytes() + labels[rows[side]].tobytes() for side in sides)
+
+
+def _first_of_each_group(rows: Rows, groups: Groups) -> Rows:
+    """A few frames of a long video calibrate as well as all of them."""
+    most, seen = math.ceil(MOST_CALIBRATING / max(1, len(np.unique(groups[rows])))), Counter[int]()
+    kept = []
+    for group in groups[rows].tolist():
+        seen[group] += 1
+        kept.append(seen[group] <= most)
+    return rows[np.array(kept, bool)]
+
+
+def _split_notes(domain: Domain, rows: Rows, split: Split) -> Iterable[str]:
+    images, groups = len(np.unique(domain.origins[rows])), len(np.unique(split.groups))
+    if groups <= (1 - _NOTED_SHARE) * images:
+        yield (
+            f"{domain.name}: its {images:,} different images form {groups:,} groups of images that look nearly alike "
+            "or are listed together. A group stays on one side of the split, and counts once."
+        )
+    if split.too_few_scenes:
+        yield f"{domain.name}: it shows too few scenes to hold one out, so its test images resemble its others."
+    is_test = domain.is_test[rows]
+    if not is_test.all() and (strays := int((is_test & (split.roles != Role.TEST)).sum())):
+        yield (
+            f"{domain.name}: {strays:,} image(s) of its test part are not used for testing, because the same scenes "
+            "occur outside it."
+        )
+    if (unused := int((split.roles == Role.UNUSED).sum())) >= _NOTED_SHARE * len(rows):
+        yield f"{domain.name}: {unused:,} image(s) are left out, because they repeat held-out ones."
 
 
 def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
@@ -130,7 +177,7 @@ def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
     if len(unmatched) == len(split.labels):
         yield (
             f"{split.name}: no folder is named after an authorized class, so its images count as "
-            "unlabelled, and are scored by how often the network still gives the baseline's answer."
+            "unlabelled. Its accuracy cannot be measured, only agreement with the baseline."
         )
         return
     if loose := unmatched.count(None):

@@ -34,6 +34,8 @@ class Domain:
     origins: NDArray[np.uint64]  # Equal for copies of one image, which no split may part.
     skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
     lists: list[str] = field(default_factory=list)  # The files that the labels come from, if not from folders.
+    groups: dict[int, str] = field(default_factory=dict)  # By row, where a list names them.
+    built_in: bool = False  # Its images are known to be independent, however alike they look.
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         new = {class_key(old): name for old, name in names.items()}
@@ -70,6 +72,7 @@ def load_domain(
         origins=origins,
         skipped=skipped,
         lists=listing.lists,
+        groups={row: image.group for row, image in enumerate(kept) if image.group},
     )
 
 
@@ -132,4 +135,5 @@ def _load_built_in(name: str, size: int, without: Collection[str], most: int | N
         files=[f"{label}/{index:04}" for index, label in zip(rows, digits.labels, strict=True)],
         is_test=np.zeros(len(images), bool),
         origins=np.array([digest_of(image.data) for image in digits.originals], np.uint64),
+        built_in=True,
     )

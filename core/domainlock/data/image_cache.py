@@ -1,4 +1,5 @@
-"""Images decoded once, into a file that is mapped and not loaded. Only new or changed files are decoded again.
+"""Images decoded once, into a file that is mapped and not loaded. Only new or changed files are decoded again,
+and those whose cached pixels are damaged.
 
 A cache file holds n images, then n stamps of their files, then n digests of their pixels.
 """
@@ -6,7 +7,7 @@ A cache file holds n images, then n stamps of their files, then n digests of the
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -39,6 +40,13 @@ class _Cached(NamedTuple):
     rows: dict[int, int]  # By stamp.
     digests: NDArray[np.uint64]
 
+    def undamaged(self, stamps: Iterable[int]) -> Iterator[tuple[int, Pixels]]:
+        found = sorted((self.rows[stamp], stamp) for stamp in stamps if stamp in self.rows)
+        images = chain.from_iterable(self.images.select([row for row, _ in found]).chunks())
+        for (row, stamp), pixels in zip(found, images, strict=True):
+            if digest_of(pixels.data) == self.digests[row]:
+                yield stamp, pixels
+
 
 def digest_of(content: bytes | memoryview) -> int:
     return int.from_bytes(hashlib.sha256(content).digest()[:_KEY_BYTES], "little")
@@ -52,7 +60,8 @@ def decoded(
     stamps, problems = {entry: _stamp(entry) for entry in wanted}, {}
     with FileLock(file.with_suffix(".lock")):
         cached = _open(file, size)
-        missing = [entry for entry in wanted if stamps[entry] not in cached.rows]
+        whole = {stamp for stamp, _ in cached.undamaged(stamps.values())}
+        missing = [entry for entry in wanted if stamps[entry] not in whole]
         _require_room(file.parent, len(missing), size)
 
         def fresh() -> Iterator[tuple[int, Pixels]]:
@@ -65,9 +74,7 @@ def decoded(
                 progress(done, len(missing))
 
         if first := next(rest := fresh(), None):
-            alive = {*stamps.values(), *map(_stamp, others)}
-            kept = ((stamp, cached.images[row]) for stamp, row in cached.rows.items() if stamp in alive)
-            _write(file, chain(kept, [first], rest))
+            _write(file, chain(cached.undamaged({*stamps.values(), *map(_stamp, others)}), [first], rest))
             cached = _open(file, size)
     rows = np.array([cached.rows[stamps[entry]] for entry in wanted if entry not in problems], np.int64)
     return Decoded(cached.images.select(rows), cached.digests[rows], problems)

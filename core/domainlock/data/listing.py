@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -24,6 +24,7 @@ class Listed(NamedTuple):
     entry: Entry
     label: str | None
     part: Part | None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,13 +117,9 @@ def _placed(folders: dict[Entry, Folders], location: str, container: Path) -> li
 def _with_lists(by_folder: Listing, tables: list[Table], container: str) -> Listing:
     """Lists that lie among the images label them where folders do not, and may name the test part."""
     own = {image.entry: image for image in by_folder.images}
-    tables = [
-        table._replace(rows=rows)
-        for table in tables
-        if _gives_classes(rows := [row for row in table.rows if row.entry in own])
-    ]
+    tables = [table._replace(rows=rows) for table in tables if (rows := _of_use(table.rows, own))]
     rows = [row for table in tables for row in table.rows]
-    names = [table.file.name for table in tables]
+    names = [table.file.name for table in tables if any(row.label for row in table.rows)]
     if len({image.label for image in own.values()} - {None}) > 1:
         pairs = {(own[row.entry].label, class_key(row.label)) for row in rows if row.label}
         if any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
@@ -133,7 +130,7 @@ def _with_lists(by_folder: Listing, tables: list[Table], container: str) -> List
         rows, names = [row._replace(label=own[row.entry].label) for row in rows], []
     elif len({without_part(Path(name).stem) for name in names}) > 1:
         raise SeveralDomainsError("There are several lists.", [f"{container}/{name}" for name in names])
-    elif rows:
+    elif names:
         own = {entry: image._replace(label=None) for entry, image in own.items()}
     if not rows:
         return by_folder
@@ -146,10 +143,13 @@ def _with_lists(by_folder: Listing, tables: list[Table], container: str) -> List
     return Listing(sorted(images, key=lambda image: image.entry.parts), skipped, names)
 
 
-def _gives_classes(rows: list[Row]) -> bool:
-    """Captions and the like differ from image to image."""
+def _of_use(rows: list[Row], images: Collection[Entry]) -> list[Row]:
+    """Those about these images, if they give classes or groups. Captions and the like differ from image to image."""
+    rows = [row for row in rows if row.entry in images]
     counts = Counter(row.label for row in rows if row.label)
-    return 0 < len(counts) < counts.total()
+    if 0 < len(counts) < counts.total():
+        return rows
+    return [row._replace(label=None) for row in rows if row.group]
 
 
 def _from_list(table: Table, inner: Parts, location: str) -> Listing:
@@ -197,6 +197,6 @@ def _settled(rows: Sequence[Row], usual_parts: dict[Entry, Part | None]) -> tupl
         if earlier.label and row.label and class_key(earlier.label) != class_key(row.label):
             disputed[row.entry] = f"It is listed both as {earlier.label} and as {row.label}."
         part = earlier.part if earlier.part == "test" else row.part or earlier.part
-        kept[row.entry] = Listed(row.entry, earlier.label or row.label, part)
+        kept[row.entry] = Listed(row.entry, earlier.label or row.label, part, earlier.group or row.group)
     images = sorted((image for image in kept.values() if image.entry not in disputed), key=lambda i: i.entry.parts)
     return images, [(entry.name, reason) for entry, reason in disputed.items()]

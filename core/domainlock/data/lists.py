@@ -42,6 +42,7 @@ class Row(NamedTuple):
     label: str | None
     part: Part | None
     domain: str | None
+    group: str | None
 
 
 class Table(NamedTuple):
@@ -93,14 +94,17 @@ def read_table(file: Entry, find: Find) -> Table:
     require_few_files(len(lines) - 1, file.name)
     headings, lines = _split_heading(lines, paths, find)
     parts, domains = _column(headings, _PART_HEADINGS), _column(headings, ("domain",))
-    labels = _label_column(file.name, headings, lines, {paths, parts, domains})
+    groups = _column(headings, ("group",))
+    labels = _label_column(file.name, headings, lines, {paths, parts, domains, groups})
     table = Table(file, [], [])
     for number, cells in lines:
-        path, label, part, domain = (_cell(cells, column) for column in (paths, labels, parts, domains))
+        path, label, part, domain, group = (_cell(cells, at) for at in (paths, labels, parts, domains, groups))
         if entry := find(path):
             # Spreadsheets and pandas write whole numbers so when a column has a gap.
             label = re.sub(r"^(\d+)\.0+$", r"\1", " ".join(label.replace("\0", "").split()))
-            table.rows.append(Row(entry, label or None, part_named(part or file.parts[-1]), domain or None))
+            table.rows.append(
+                Row(entry, label or None, part_named(part or file.parts[-1]), domain or None, group or None)
+            )
         else:
             table.missing.append((path, f"Line {number} of {file.name} names it, but no one image fits that name."))
     return table

@@ -34,6 +34,7 @@ def locate(domain: str | Path) -> str:
         return domain
     path = Path(domain).expanduser().resolve()
     if not str(domain).strip() or _outermost_file(path) is None:
+        _require_not_removed(path)
         raise DataError(
             f"There is no domain '{domain}'. Give a folder, an archive, a list file, a name that `domainlock fetch` "
             f"lists, or one of: {', '.join(BUILT_IN)}."
@@ -46,6 +47,7 @@ def container_of(location: str) -> tuple[Path, Parts]:
     if location in PUBLIC:
         return fetched(location), ()
     if (container := _outermost_file(path := Path(location))) is None:
+        _require_not_removed(path)
         raise DataError(f"{location} is no longer there.")
     return container, path.relative_to(container).parts
 
@@ -72,6 +74,11 @@ def shown_text(text: str, upload: Path) -> str:
     """A message about an upload, with its own name for the file that holds it."""
     name = shown_path(upload).name
     return text.replace(str(upload), upload.name).replace(upload.name, name)
+
+
+def _require_not_removed(path: Path) -> None:
+    if (shown := shown_path(path)) != path:
+        raise DataError(f"The upload {shown.parts[2]} was removed. Upload the same file again, and it will be found.")
 
 
 def _outermost_file(path: Path) -> Path | None:

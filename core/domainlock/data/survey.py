@@ -6,9 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import Domain
 from domainlock.data.layout import class_key
+from domainlock.data.refusal_rate import rate_warning, supported_rate
+from domainlock.data.splits import Splitter
 from domainlock.data.thumbnails import data_url
 from domainlock.errors import DataError
 
@@ -42,9 +46,11 @@ class Survey:
     mismatches: list[Mismatch]
     notes: list[str]
     problem: str | None  # Why a run could not start.
+    refusal_rate: float  # The one that a run would have.
+    rate_warning: str | None
 
     @classmethod
-    def of(cls, sources: Sequence[Domain], others: Sequence[Domain], seed: int) -> Self:
+    def of(cls, sources: Sequence[Domain], others: Sequence[Domain], splitter: Splitter, wanted_rate: float) -> Self:
         domains = [*sources, *others]
         names: dict[str, str] = {}
         for name in (label for domain in domains for label in sorted(set(filter(None, domain.labels)))):
@@ -56,9 +62,12 @@ class Survey:
                 rows.setdefault(name, defaultdict(list))[domain.name].append(row)
         classes = [name for name in rows if name != NO_CLASS and any(source.name in rows[name] for source in sources)]
         try:
-            notes, problem = Dataset.build(sources, others, seed).notes, None
+            dataset = Dataset.build(sources, others, splitter)
+            calibrating = len(np.unique(np.concatenate([split.groups[split.calibration] for split in dataset.sources])))
+            notes, problem, rate = dataset.notes, None, supported_rate(wanted_rate, calibrating)
+            warning = rate_warning(wanted_rate, calibrating, any(split.too_few_scenes for split in dataset.sources))
         except DataError as error:
-            notes, problem = [], str(error)
+            notes, problem, rate, warning = [], str(error), wanted_rate, None
 
         def different_images(name: str) -> int:
             return len({origin for d in sources for origin in d.origins[rows[name].get(d.name, [])].tolist()})
@@ -76,6 +85,8 @@ class Survey:
             mismatches=list(_mismatches(rows, domains, sources[0].name)),
             notes=notes,
             problem=problem,
+            refusal_rate=rate,
+            rate_warning=warning,
         )
 
     def findings(self) -> list[str]:

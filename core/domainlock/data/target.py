@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from domainlock.data.dataset import UNLABELLED, SplitDomain
+from domainlock.data.dataset import UNLABELLED, SplitDomain, split_domain
 from domainlock.data.domain import Domain, class_names, load_domain
 from domainlock.data.image_cache import Progress
 from domainlock.data.layout import class_key
-from domainlock.data.splits import Role, assign_roles
+from domainlock.data.splits import Role, Splitter
 from domainlock.errors import DataError
 
 _FEWEST_IMAGES = 8
@@ -36,10 +36,11 @@ def load_target(
         files=[domain.files[row] for row in order],
         is_test=np.zeros(len(order), bool),
         origins=domain.origins[order],
+        groups={place: domain.groups[row] for place, row in enumerate(order.tolist()) if row in domain.groups},
     )
 
 
-def split_target(domain: Domain, known: Sequence[str], seed: int) -> SplitDomain:
+def split_target(domain: Domain, known: Sequence[str], splitter: Splitter) -> SplitDomain:
     """All images adapt and are scored. The training rows fit the guard, and the others calibrate it."""
     if len(np.unique(domain.origins)) < _FEWEST_IMAGES:
         raise DataError(f"{domain.name} has too few different images to adapt to. It needs {_FEWEST_IMAGES}.")
@@ -49,5 +50,7 @@ def split_target(domain: Domain, known: Sequence[str], seed: int) -> SplitDomain
     )
     if not ((labels >= 0) & (labels < len(known))).any():  # Its folders are not named after classes.
         labels[:] = UNLABELLED
-    fits = assign_roles(domain.origins, np.zeros_like(labels), domain.is_test, seed, {}) == Role.TRAINING
-    return SplitDomain(domain, True, labels, np.flatnonzero(fits), np.flatnonzero(~fits), np.arange(len(labels)))
+    rows = np.arange(len(labels))
+    split = splitter.split(domain, rows, np.zeros_like(rows))  # As one class.
+    roles = np.where(split.roles == Role.TRAINING, Role.TRAINING, Role.CALIBRATION)
+    return replace(split_domain(domain, True, labels, rows, split._replace(roles=roles)), test=rows)

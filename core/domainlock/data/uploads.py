@@ -45,11 +45,13 @@ def uploaded_archives() -> list[Path]:
     return sorted(uploads_folder().glob("*/images.*"), key=lambda path: path.stat().st_mtime)
 
 
-def delete_upload(archive: Path) -> None:
-    """With the decoded copies of its images."""
+def delete_upload(archive: Path, keep_name: bool = False) -> None:
+    """With the decoded copies of its images. Runs that used it still need its name."""
     if archive.parent.parent == uploads_folder():
         forget_images(archive)
-        shutil.rmtree(archive.parent, ignore_errors=True)
+        archive.unlink(missing_ok=True)
+        if not keep_name:
+            shutil.rmtree(archive.parent, ignore_errors=True)
 
 
 def shown_path(path: Path) -> PurePath:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from domainlock.data.refusal_rate import supported_rate
+
 _TOLERATED_RISE = 0.05
 
 
@@ -12,9 +14,16 @@ def p_values(scores: Tensor, calibration: Tensor) -> Tensor:
     return (1 + at_least).double() / (len(calibration) + 1)
 
 
-def supported_rate(wanted: float, calibration_images: int) -> float:
-    """No p-value is below 1 / (n + 1), so a lower rate would never refuse anything."""
-    return max(wanted, 1 / (calibration_images + 1))
+def calibration_scores(scores: Tensor, groups: Tensor) -> Tensor:
+    """One score for each group of near-duplicates, in ascending order. `groups` numbers them from 0.
+
+    They are quantiles of all the scores, in which every group weighs the same. The p-values that follow are those of
+    hierarchical conformal prediction, rounded up, and so hold for an image of a new group.
+    """
+    scores, order = scores.sort(descending=True)
+    sizes = groups.bincount()
+    weight_down_to = (1 / sizes.double())[groups[order]].cumsum(0)
+    return scores[torch.searchsorted(weight_down_to, torch.arange(len(sizes)).double() + 1e-6)].flip(0)
 
 
 def threshold(calibration: Tensor, wanted: float) -> float:

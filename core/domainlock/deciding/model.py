@@ -1,5 +1,6 @@
 """A locked network with its guard: what decides about images, and what a model file holds."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +13,8 @@ from torch import Tensor
 
 from domainlock.data.decoding import Pixels
 from domainlock.data.entry import read_in_parallel
-from domainlock.deciding.conformal import p_values, supported_rate
+from domainlock.data.refusal_rate import rate_warning, supported_rate
+from domainlock.deciding.conformal import calibration_scores, p_values
 from domainlock.deciding.decision import Decision
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.inputs import Input, Item, gather
@@ -29,6 +31,16 @@ AnyGuard = Guard | JointGuard
 _IMAGES_AT_ONCE = 256
 
 
+class SourceSplit(BaseModel):
+    """Enough to find a model's held-out images again, given its authorized domains."""
+
+    model_config = ConfigDict(frozen=True)
+
+    seed: int
+    by_group: bool
+    fingerprints: list[str]
+
+
 class ModelInfo(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -40,6 +52,8 @@ class ModelInfo(BaseModel):
     seen: list[str]  # The unauthorized domains that the method trained on.
     wanted_refusal_rate: float
     mixed_precision: bool
+    too_few_scenes: bool = False
+    split: SourceSplit | None = None
 
 
 class Assessment(NamedTuple):
@@ -65,11 +79,14 @@ class LockedModel:
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
         self.card: str | None = None  # An exported file has one.
+        self.verdict: tuple[str, str] | None = None  # A lock's with its guard, and the reason.
 
     @classmethod
-    def calibrated(cls, info: ModelInfo, network: Network, guard: Guard, held_out: Tensor, device: Device) -> Self:
+    def calibrated(
+        cls, info: ModelInfo, network: Network, guard: Guard, held_out: Tensor, groups: Tensor, device: Device
+    ) -> Self:
         """`held_out` describes authorized images that the guard, and the layers that it reads, never saw."""
-        return cls(info, network, guard, guard.signs(held_out.cpu()).amax(1).sort().values, device)
+        return cls(info, network, guard, calibration_scores(guard.signs(held_out.cpu()).amax(1), groups), device)
 
     @property
     def refusal_rate(self) -> float:
@@ -78,13 +95,14 @@ class LockedModel:
 
     @property
     def rate_warning(self) -> str | None:
-        if self.refusal_rate == self.info.wanted_refusal_rate:
+        return rate_warning(self.info.wanted_refusal_rate, len(self.calibration), self.info.too_few_scenes)
+
+    @property
+    def verdict_warning(self) -> str | None:
+        """For whoever is about to rely on a lock that was not shown to hold."""
+        if self.verdict is None or self.verdict[0] == "locked":
             return None
-        return (
-            f"{len(self.calibration)} calibration image(s) are too few for a refusal rate of "
-            f"{100 * self.info.wanted_refusal_rate:.3g}%. The guard uses {100 * self.refusal_rate:.3g}%, the "
-            "lowest rate that they support. Add authorized images to lower it."
-        )
+        return "This model's verdict with its guard: {}. {}".format(*self.verdict)
 
     @property
     def preprocessing(self) -> str:
@@ -135,7 +153,7 @@ class LockedModel:
     def save(self, path: Path) -> None:
         tensors = prefixed("network", self.network.state_dict()) | prefixed("guard", self.guard.tensors())
         header = {"model": self.info.model_dump(), "preprocessing": self.preprocessing, "card": self.card}
-        write_tensors(path, tensors | {"calibration": self.calibration}, checksum=True, **header)
+        write_tensors(path, tensors | {"calibration": self.calibration}, verdict=self.verdict, **header)
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
@@ -148,8 +166,11 @@ class LockedModel:
             guard, calibration = kind.from_tensors(under("guard", tensors)), tensors["calibration"]
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
+        if not network.is_finite():
+            raise ModelError(f"{path.name} holds weights that are NaN or infinite: its training diverged.")
         model = cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
         model.card = header.get("card")
+        model.verdict = tuple(header["verdict"]) if header.get("verdict") else _verdict_on(model.card or "")
         return model
 
     def describe(self, pixels: list[Pixels]) -> Tensor:
@@ -181,3 +202,9 @@ class LockedModel:
             return "It shows nothing close to an authorized class"
         what = "colours and fine texture" if sign == 0 else "larger shapes" if sign == styles - 1 else "patterns"
         return f"Its {what} are unlike those of the authorized images"
+
+
+def _verdict_on(card: str) -> tuple[str, str] | None:
+    """In format 2, only the card holds it."""
+    found = re.search(r"Verdict with the guard: ([a-z ]+)\. (.*?) - A refusal", " ".join(card.split()))
+    return (found[1], found[2]) if found else None

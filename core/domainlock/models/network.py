@@ -66,6 +66,14 @@ class Network(nn.Module):
         assert isinstance(self.head, LockHead) and self.head.refusal is not None
         self.head.refusal.bias.sub_(threshold)
 
+    @torch.no_grad()
+    def is_finite(self, descriptions: Tensor | None = None) -> bool:
+        """Whether its weights are, and its outputs for these images, with room left to square them."""
+        tensors = list(self.state_dict().values())
+        if descriptions is not None:
+            tensors += [descriptions, self.head(self._head_inputs(descriptions))]
+        return all(bool((tensor.abs() < 1e15).all()) for tensor in tensors)
+
     def with_weights(self, trained: Mapping[str, Tensor]) -> "Network":
         """A copy with other weights in its trainable part. A frozen backbone is shared."""
         shared = {id(self.backbone): self.backbone} if self.architecture.frozen else {}

@@ -14,16 +14,15 @@ from torch import Tensor
 from domainlock.errors import ModelError
 from domainlock.storage import write_atomically
 
-FORMAT = 2
+FORMAT = 3
 _HEADER_KEY, _CHECKSUM_KEY = "domainlock", "sha256"
 
 
-def write_tensors(path: Path, tensors: Mapping[str, Tensor], checksum: bool = False, **header: Any) -> None:
-    """With a checksum, any damage is noticed on reading."""
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], **header: Any) -> None:
+    """With a checksum, so that any damage is noticed on reading."""
     plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
     metadata = {_HEADER_KEY: json.dumps({"format": FORMAT, **header})}
-    if checksum:
-        metadata[_CHECKSUM_KEY] = _checksum(metadata[_HEADER_KEY], plain)
+    metadata[_CHECKSUM_KEY] = _checksum(metadata[_HEADER_KEY], plain)
     write_atomically(path, safetensors.torch.save(plain, metadata))
 
 
@@ -35,7 +34,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
                 raise ModelError(f"{path.name} was written by a newer DomainLock. Upgrade to open it.")
             # Cloned, so that the tensors outlive any change to the mapped file.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if _CHECKSUM_KEY in metadata and metadata[_CHECKSUM_KEY] != _checksum(metadata[_HEADER_KEY], tensors):
+        has_checksum = _CHECKSUM_KEY in metadata or header["format"] >= 3
+        if has_checksum and metadata[_CHECKSUM_KEY] != _checksum(metadata[_HEADER_KEY], tensors):
             raise ValueError
         return tensors, header
     except FileNotFoundError:

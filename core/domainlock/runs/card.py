@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from importlib.metadata import version
 
+from domainlock.analysis.result import TABLE_KEY
 from domainlock.deciding.model import LockedModel
 from domainlock.models.tensor_file import FORMAT
 from domainlock.runs.kinds import ClientRun, LockRun, OpenSetRun
@@ -36,7 +37,8 @@ def model_card(model: LockedModel, run: Run | None) -> str:
         *([f"The lock is in {run.locked_layers}."] if isinstance(run, LockRun) and run.locked_layers else []),
         f"Classes: {', '.join(info.classes)}.",
         f"The guard refuses at most about {model.refusal_rate:.1%} of authorized images. It was calibrated on "
-        f"{len(model.calibration):,} of them.",
+        f"{len(model.calibration):,} of them, counting near-duplicates once.",
+        *([model.rate_warning] if model.rate_warning else []),
         f"Written by DomainLock {version('domainlock')}, in format {FORMAT}.",
     ]
     sections = {
@@ -55,8 +57,7 @@ def model_card(model: LockedModel, run: Run | None) -> str:
 
 def _audited(run: Run | None) -> Iterator[str]:
     if isinstance(run, LockRun):
-        audit = run.audit
-        yield audit.result.verdict if audit and audit.status.state == "finished" else "It has not been audited."
+        yield audit.result.verdict if (audit := run.audit) else "It has not been audited."
 
 
 def _measured(run: Run | None) -> Iterator[str]:
@@ -67,8 +68,8 @@ def _measured(run: Run | None) -> Iterator[str]:
     day = time.strftime("%Y-%m-%d", time.localtime(run.created))
     yield f"One run, on {day}, with seed {run.config.seed}, on {images}."
     for row in run.result.table():
-        yield " ".join(f"{heading}: {value}." for heading, value in row.items())
+        yield " ".join(f"{heading}: {value}." for heading, value in row.items() if value)
     if isinstance(run, LockRun):
         yield f"Verdict on the network alone: {run.result.network.verdict}. {run.result.network.reason}"
         yield f"Verdict with the guard: {run.result.with_guard.verdict}. {run.result.with_guard.reason}"
-        yield "A refusal counts as wrong on an authorized domain, and as a guess on any other."
+        yield TABLE_KEY

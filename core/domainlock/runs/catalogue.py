@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import time
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,11 +11,11 @@ from domainlock.data.public.fetching import fetched
 from domainlock.data.public.sets import PUBLIC
 from domainlock.errors import DomainLockError, RunError
 from domainlock.runs.config import RunConfig
-from domainlock.runs.kinds import KINDS, ImportedRun, LockRun, VendorRun, open_run
+from domainlock.runs.kinds import KINDS, ClientRun, ImportedRun, VendorRun, open_run
 from domainlock.runs.open_set.config import AdaptConfig
 from domainlock.runs.records import Status
-from domainlock.runs.run import CONFIG_FILE, OWN_FILES, Run
-from domainlock.storage import app_folder, runs_folder, write_atomically
+from domainlock.runs.run import CONFIG_FILE, Run
+from domainlock.storage import app_folder, atomic_file, runs_folder, write_atomically
 
 # A run that lives elsewhere is listed through a file that holds its path.
 _POINTER = ".link"
@@ -31,18 +30,31 @@ def create_run(config: RunConfig, out: Path | None = None, run_id: str | None = 
         config = config.model_copy(update={"vendor": str(_find_vendor(config.vendor))})
     run_id = run_id or f"{time.strftime('%Y%m%d-%H%M')}-{config.method.name}-{secrets.token_hex(3)}"
     path = runs_folder() / run_id if out is None else out.expanduser().resolve()
+    in_use = RunError(f"{path} is already in use. Give a new or empty folder.")
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise RunError(f"{path} is already in use. Give a new or empty folder.")
+        raise in_use
     if inside := [domain for domain in config.locations if path.is_relative_to(domain)]:
         raise RunError(f"The run's folder cannot lie inside the domain {inside[0]}.")
     run = KINDS[config.kind](path)
     try:
+        # Written for every run, to find out at once whether the queue will be able to use this folder.
+        write_atomically(pointer := runs_folder() / f"{run_id}{_POINTER}", os.fsencode(path))
+    except OSError as error:
+        raise RunError(
+            f"Cannot write to {runs_folder()}, where runs are listed: {error.strerror}. "
+            "Set DOMAINLOCK_HOME to a folder that you can write to."
+        ) from None
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        (path / Status.file_name).touch(exist_ok=False)  # Of two runs that start at once, only one gets past this.
         run.write(Status(state="starting"))
         run.write_config(run_id, config)
-        if out is not None:
-            write_atomically(runs_folder() / f"{run_id}{_POINTER}", os.fsencode(path))
     except OSError as error:
-        raise RunError(f"Cannot make the run's folder {path}: {error.strerror}.") from None
+        pointer.unlink()
+        failure = RunError(f"Cannot make the run's folder {path}: {error.strerror}.")
+        raise (in_use if isinstance(error, FileExistsError) else failure) from None
+    if out is None:
+        pointer.unlink()
     return run
 
 
@@ -55,7 +67,8 @@ def list_runs() -> list[Run]:
             run = _opened(folder, (folder / CONFIG_FILE).stat().st_mtime_ns)
         except (DomainLockError, OSError):
             continue
-        runs[run.path] = run
+        if entry.suffix != _POINTER or entry.stem == run.id:
+            runs[run.path] = run
     return sorted(runs.values(), key=lambda run: run.created, reverse=True)
 
 
@@ -68,32 +81,28 @@ def is_recorded(run: Run) -> bool:
     return run.path.is_relative_to(app_folder() / "assets")
 
 
-def delete_run(run: Run) -> None:
-    """Of a folder that the user chose, only the run's own files go."""
-    if is_recorded(run):
-        raise RunError("The recorded run is part of the app, and cannot be deleted.")
-    if run.status.active or (isinstance(run, LockRun) and run.audit and run.audit.status.active):
-        raise RunError(f"Run {run.id} is still going. Stop it first.")
-    if run.path.parent == runs_folder().resolve():
-        with run.claim(patience=10):  # A worker that has just finished may still be tidying up.
-            shutil.rmtree(run.path)
-        return
-    pointer = runs_folder() / f"{run.id}{_POINTER}"
-    for folder in (run.path / "audit", run.path):
-        for file in (file for pattern in OWN_FILES for file in folder.glob(pattern)):
-            file.unlink()
-        with suppress(OSError):  # The user keeps something else there.
-            folder.rmdir()
-    pointer.unlink(missing_ok=True)
+def unlist(run: Run) -> None:
+    """A copy of a run has its id, and must leave the original listed."""
+    if (pointer := runs_folder() / f"{run.id}{_POINTER}").exists() and _behind(pointer) == run.path:
+        pointer.unlink()
 
 
 def find_run(reference: str | os.PathLike[str]) -> Run:
     """By folder or by id."""
+    if isinstance(reference, Run):
+        if reference.is_gone:
+            raise RunError(f"Run {reference.id} was moved or deleted. Give its new folder.")
+        return reference
     path = Path(reference).expanduser()
+    if path.exists() and _behind(path).is_dir():
+        return open_run(_behind(path))
     listed = [runs_folder() / f"{path.name}{ending}" for ending in ("", _POINTER)] if len(path.parts) == 1 else []
-    for entry in (path, *listed):
-        if entry.exists() and _behind(entry).is_dir():
-            return open_run(_behind(entry))
+    there = [open_run(_behind(entry)) for entry in listed if entry.exists() and _behind(entry).is_dir()]
+    # A run may have been moved since it was listed, and another put in its place.
+    if found := [run for run in there if run.id == path.name] or [run for run in list_runs() if run.id == str(path)]:
+        return found[0]
+    if there:
+        raise RunError(f"Run {path.name} was moved or deleted, and {there[0].path} holds another. Give its new folder.")
     if os.fspath(reference) == RECORDED_ID:
         return recorded_run()
     raise RunError(f"There is no run '{os.fspath(reference)}'. `domainlock runs` lists them.")
@@ -106,6 +115,18 @@ def model_file_of(reference: str | os.PathLike[str]) -> Path:
     run = find_run(reference)
     _ = run.result  # Says why, if there is no model.
     return run.model_file
+
+
+def keep_vendor(client: ClientRun) -> None:
+    """Once it has begun, a client goes on with the model that it began with, whatever becomes of the vendor."""
+    if client.vendor_file.exists() and client.setup:
+        return
+    try:
+        with model_file_of(client.config.vendor).open("rb") as model, atomic_file(client.vendor_file) as copy:
+            shutil.copyfileobj(model, copy)
+    except RunError:
+        if not client.vendor_file.exists():
+            raise
 
 
 @lru_cache(maxsize=4096)

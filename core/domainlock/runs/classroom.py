@@ -3,16 +3,18 @@
 import os
 import secrets
 import threading
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import AccessError, DomainLockError
-from domainlock.runs.catalogue import is_recorded
+from domainlock.runs.catalogue import is_recorded, list_runs
 from domainlock.runs.kinds import ClientRun, ImportedRun, open_run
 from domainlock.runs.launch import start
 from domainlock.runs.lock.config import DEMO, LockConfig
+from domainlock.runs.records import Name
 from domainlock.runs.run import Run
 
 TOKEN_VARIABLE, LINK_VARIABLE, RUNS_VARIABLE = "DOMAINLOCK_HOST_TOKEN", "DOMAINLOCK_JOIN_LINK", "DOMAINLOCK_SHARED_RUNS"
@@ -20,6 +22,14 @@ GUEST_METHODS = ("seal-targeted", "seal", "tdso", "dso")
 MOST_WAITING = 5
 _MOST_GUEST_RUNS = 100  # While the server lives. Each takes about 25 MB of disk.
 _GUEST_STEPS = 400
+_SECONDS_NEWS_LASTS = 0.5  # Every guest's page asks for it, all the time.
+
+
+class News(NamedTuple):
+    """A guest's page is drawn again when any of this changes."""
+
+    settings: tuple[frozenset[str], bool, bool]
+    live: list[Run]  # Shared runs that are under way: the host's, and then the guests' in their turn.
 
 
 @dataclass
@@ -33,6 +43,7 @@ class Classroom:
     takes_guest_runs: bool = False
     guest_runs: list[tuple[str, Run]] = field(default_factory=list)  # With the guest who queued each.
     _queueing: threading.Lock = field(default_factory=threading.Lock)
+    _live: tuple[float, frozenset[str], list[Run]] = (0.0, frozenset(), [])
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -50,6 +61,19 @@ class Classroom:
     def shows_images_of(self, run: Run) -> bool:
         """Its training images, its file names, and answers that its guard would withhold."""
         return self.shows(run) and (self.shows_own_images or _is_built_in(run))
+
+    def news(self) -> News:
+        shared = frozenset(self.shared)
+        if time.monotonic() - self._live[0] > _SECONDS_NEWS_LASTS or shared != self._live[1]:
+            queued = [run for _, run in self.waiting() if run.id in shared]
+            hosts = [run for run in list_runs() if run.id in shared and run not in queued and _is_active(run)]
+            self._live = time.monotonic(), shared, hosts + queued
+        return News((shared, self.shows_own_images, self.takes_guest_runs), self._live[2])
+
+    def run_of(self, guest: str) -> Run | None:
+        """Their latest."""
+        own = (run for owner, run in reversed(self.guest_runs) if owner == guest)
+        return next((run for run in own if self.shows(run) and not run.is_gone), None)
 
     def waiting(self) -> list[tuple[str, Run]]:
         return [(guest, run) for guest, run in self.guest_runs[-4 * MOST_WAITING :] if _is_active(run)]
@@ -70,12 +94,14 @@ class Classroom:
             settings: dict[str, Any] = {"source": source, "unauthorized": others, "steps": _GUEST_STEPS}
             run = start(LockConfig.from_settings(settings | {"method": method}))
             self.guest_runs.append((guest, run))
+            number = list(dict(self.guest_runs)).index(guest) + 1
+            run.write(Name(name=f"Guest {number}: {run.config.method.title} on {source}"))
             self.shared.add(run.id)
         return run
 
 
 def _is_active(run: Run) -> bool:
-    return run.path.exists() and run.status.active
+    return not run.finished and run.status.active
 
 
 def _is_built_in(run: Run) -> bool:

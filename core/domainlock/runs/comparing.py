@@ -9,6 +9,7 @@ from typing import NamedTuple
 from domainlock.analysis.comparison import Group, Spread, Summary, group
 from domainlock.analysis.result import Result
 from domainlock.data.naming import display_names
+from domainlock.runs.catalogue import is_recorded
 from domainlock.runs.kinds import LockRun
 
 # They say where and how fast a run went, or are held elsewhere in a summary.
@@ -55,4 +56,5 @@ def _summary(run: LockRun, created: float) -> Summary | None:
         source=config.source,
         seen=config.seen,
         scores=dict(zip(config.locations, result.domains, strict=True)),
+        recorded=is_recorded(run),
     )

@@ -1,10 +1,12 @@
 """What every kind of run is told: one object that the form, the command, Python and a TOML file all build."""
 
 import hashlib
+import json
 import os
 import tomllib
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -18,6 +20,8 @@ from domainlock.training.method import Named
 
 def _as_location(value: Any) -> Any:
     """A path becomes absolute, so that a folder which shares a built-in domain's name stays a folder."""
+    if getattr(value, "is_gone", False):
+        raise ConfigError(f"Run {value.id} was moved or deleted. Give its new folder.")
     return str(Path(value).expanduser().absolute()) if isinstance(value, os.PathLike) else value
 
 
@@ -26,11 +30,15 @@ def _one_or_many(value: Any) -> Any:
 
 
 def _class_names(value: Any) -> Any:
-    return [str(name).strip() for name in (value.split(",") if isinstance(value, str) else _one_or_many(value))]
+    names = value.split(",") if isinstance(value, str) else _one_or_many(value)
+    return [str(name).strip() for name in names if str(name).strip()]
 
 
 def _renamings(value: Any) -> Any:
-    """`old=new`, several of them with commas between, or a list of such."""
+    """`old=new`, several of them with commas between, or a list of such. A JSON object can hold any names."""
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(ValueError):
+            value = json.loads(value)
     if isinstance(value, Mapping):
         return {str(old): str(new) for old, new in value.items()}
     pairs = [str(pair).partition("=") for pair in (value.split(",") if isinstance(value, str) else _one_or_many(value))]
@@ -57,6 +65,12 @@ class RunConfig(BaseModel):
     refusal_rate: float = Field(0.02, gt=0, le=0.5)
     mixed_precision: bool = Field(
         True, title="Mixed precision", description="Use 16-bit arithmetic where the hardware has it."
+    )
+    split_by_group: bool = Field(
+        True,
+        title="Split by group",
+        description="Keep near-duplicates, such as the frames of one video, on one side of the split. Turn it off only "
+        "if the model will see no scenes but these.",
     )
     seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="Sets the split, the weights and the batches.")
     device: str = "auto"
@@ -125,6 +139,7 @@ class SourceConfig(RunConfig):
     learning_rate: float | None = Field(None, gt=0, title="Learning rate", description="AdamW's peak rate.")
     weight_decay: float | None = Field(None, ge=0, title="Weight decay", description="AdamW's weight decay.")
     augment: bool = Field(True, title="Augment", description="Vary the images a little while the backbone learns.")
+    balance_classes: bool = Field(True, title="Balance classes", description="Draw images of rare classes more often.")
 
     @model_validator(mode="after")
     def _network_is_possible(self) -> Self:
@@ -156,6 +171,13 @@ class SourceConfig(RunConfig):
 
 def locate_all(domains: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(locate, domains)))
+
+
+def settings_from(file: Path | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A TOML file's settings, and those given, which win unless they are None."""
+    return ({} if file is None else read_settings(file)) | {
+        key: value for key, value in given.items() if value is not None
+    }
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import torch
 from domainlock.analysis.embedding import nearest
 from domainlock.data.decoding import Pixels
 from domainlock.deciding.decision import Decision
-from domainlock.deciding.inputs import Input, Item, gather
+from domainlock.deciding.inputs import Item, gather
 from domainlock.deciding.model import Checked, LockedModel
 from domainlock.models.tensor_file import read_tensors
 from domainlock.runs.gallery import Gallery
@@ -47,10 +47,12 @@ class Examiner:
             self.baseline = self.model.network.with_weights(read_tensors(run.baseline_file)[0])
 
     def examine(self, images: Iterable[Item]) -> list[Examination]:
-        return self.examine_inputs(gather(images))
+        return [found for checked in self.model.check_in_parts(gather(images)) for found in self._evidence(checked)]
 
-    def examine_inputs(self, inputs: Sequence[Input]) -> list[Examination]:
-        return [found for checked in self.model.check_in_parts(inputs) for found in self._evidence(checked)]
+    @property
+    def domains(self) -> list[str]:
+        """Those that it has samples of, by the names that they had when the run was made."""
+        return list(self.gallery.samples) if self.gallery else []
 
     def examine_samples(self, domains: list[str], total: int) -> list[Examination]:
         """About `total` held-out images, from each domain in turn."""

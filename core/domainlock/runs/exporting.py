@@ -9,6 +9,7 @@ from domainlock.errors import ModelError
 from domainlock.runs.card import model_card
 from domainlock.runs.catalogue import create_run, find_run, model_file_of
 from domainlock.runs.imported import ImportConfig, ImportedModel
+from domainlock.runs.kinds import LockRun
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
 
@@ -16,13 +17,18 @@ from domainlock.runs.run import Run
 def carded_model(reference: str | os.PathLike[str]) -> LockedModel:
     model = LockedModel.load(model_file_of(reference), "cpu")
     if model.card is None:
-        model.card = model_card(model, None if Path(reference).expanduser().is_file() else find_run(reference))
+        run = None if Path(reference).expanduser().is_file() else find_run(reference)
+        model.card = model_card(model, run)
+        if isinstance(run, LockRun):
+            model.verdict = run.result.with_guard.verdict, run.result.with_guard.reason
     return model
 
 
 def export_model(reference: str | os.PathLike[str], file: Path, overwrite: bool) -> Path:
     if file.is_dir():
         raise ModelError(f"{file} is a folder. Give the name of a file, such as {file / 'model.safetensors'}.")
+    if file.suffix.lower() not in ("", ".safetensors", ".onnx"):
+        raise ModelError(f"DomainLock writes no {file.suffix} files. End the name in .safetensors or .onnx.")
     if file.exists() and file.stat().st_size and not overwrite:
         raise ModelError(f"{file} exists. Give another name, or ask to overwrite it.")
     model = carded_model(reference)

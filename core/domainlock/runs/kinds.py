@@ -1,5 +1,8 @@
 """The kinds of run, and the records that each keeps."""
 
+import shlex
+import shutil
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Generic
@@ -13,13 +16,35 @@ from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.open_set.config import AdaptConfig, InheritConfig
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult, OpenSetSetup
 from domainlock.runs.records import Point, SampleWeights, Setup
-from domainlock.runs.run import CONFIG_FILE, ConfigT, Run
+from domainlock.runs.run import ConfigT, Run
+
+AUDIT_FOLDERS = ("audit", "audit-attempt")  # The latest that finished, and the latest that was started.
 
 
 class AuditRun(Run[AuditConfig, AuditSetup, Finding, AuditResult]):
     """Its points are the findings of its probes."""
 
     config_type, setup_type, point_type, result_type = AuditConfig, AuditSetup, Finding, AuditResult
+
+    @property
+    def reference(self) -> str:
+        return shlex.quote(str(self.path))
+
+    @property
+    def audited(self) -> Path:
+        """A model file, or a run's folder. An audit that lies in its run follows it when it is moved."""
+        return self.path.parent if self.path.name in AUDIT_FOLDERS else Path(self.config.model)
+
+    def publish(self) -> None:
+        """A finished attempt takes the place of its run's audit. Whoever follows the attempt can go on reading it."""
+        if self.path != (lock := LockRun(self.audited)).attempt_folder:
+            return
+        with tempfile.TemporaryDirectory(prefix=".", dir=lock.path) as scratch:
+            draft = AuditRun(shutil.copytree(self.path, Path(scratch, "new"), ignore=shutil.ignore_patterns("reserve")))
+            draft.write(self.status.model_copy(update={"state": "finished"}))
+            if lock.audit_folder.exists():
+                lock.audit_folder.rename(Path(scratch, "old"))
+            draft.path.rename(lock.audit_folder)
 
 
 class LockRun(Run[LockConfig, Setup, Point, Result]):
@@ -31,11 +56,21 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
 
     @property
     def audit_folder(self) -> Path:
-        return self.path / "audit"
+        return self.path / AUDIT_FOLDERS[0]
+
+    @property
+    def attempt_folder(self) -> Path:
+        return self.path / AUDIT_FOLDERS[1]
 
     @property
     def audit(self) -> AuditRun | None:
-        return AuditRun(self.audit_folder) if (self.audit_folder / CONFIG_FILE).exists() else None
+        """The latest that finished."""
+        return audit if (audit := _audit_in(self.audit_folder)) and audit.finished else None
+
+    @property
+    def latest_audit(self) -> AuditRun | None:
+        """Whatever its state."""
+        return _audit_in(self.attempt_folder) or _audit_in(self.audit_folder)
 
     @property
     def locked_layers(self) -> str | None:
@@ -49,11 +84,17 @@ class LockRun(Run[LockConfig, Setup, Point, Result]):
 
     @property
     def standing(self) -> str:
-        return self._verdict if self.finished else super().standing
+        if not self.finished:
+            return super().standing
+        alone, guarded = self.verdicts
+        return alone if alone == guarded else f"{alone} alone, {guarded} with guard"
 
     @cached_property
-    def _verdict(self) -> str:
-        return result.network.verdict if (result := self.read(Result)) else "damaged"
+    def verdicts(self) -> tuple[str, str]:
+        """Of a finished run: the network's alone, and with its guard."""
+        return (
+            (result.network.verdict, result.with_guard.verdict) if (result := self.read(Result)) else ("damaged",) * 2
+        )
 
 
 class OpenSetRun(Run[ConfigT, OpenSetSetup, OpenSetPoint, OpenSetResult], Generic[ConfigT]):
@@ -71,6 +112,11 @@ class ClientRun(OpenSetRun[AdaptConfig]):
     def answers_file(self) -> Path:
         return self.path / "answers.csv"
 
+    @property
+    def vendor_file(self) -> Path:
+        """Its own copy of the vendor's model, until it finishes."""
+        return self.path / "vendor.safetensors"
+
 
 class ImportedRun(Run[ImportConfig, Setup, Point, ImportedModel]):
     """A model file that was made elsewhere. It has no set-up, points or images."""
@@ -85,6 +131,10 @@ class ImportedRun(Run[ImportConfig, Setup, Point, ImportedModel]):
 KINDS: dict[str, type[Run]] = {
     kind.config_type.kind: kind for kind in (LockRun, VendorRun, ClientRun, ImportedRun, AuditRun)
 }
+
+
+def _audit_in(folder: Path) -> AuditRun | None:
+    return None if (audit := AuditRun(folder)).is_gone else audit
 
 
 def open_run(path: Path) -> Run:

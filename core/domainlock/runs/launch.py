@@ -10,7 +10,7 @@ from typing import Any
 
 from domainlock.errors import RunError
 from domainlock.runs.catalogue import create_run
-from domainlock.runs.config import RunConfig, read_settings
+from domainlock.runs.config import RunConfig, settings_from
 from domainlock.runs.kinds import KINDS
 from domainlock.runs.records import Status
 from domainlock.runs.run import Run
@@ -23,14 +23,13 @@ def start(config: RunConfig, out: Path | None = None) -> Run:
 
 
 def config_from(kind: str, given: Mapping[str, Any], file: Path | None) -> Any:
-    """From a TOML file's settings, and those given, which win unless they are None."""
-    settings = {} if file is None else read_settings(file)
-    settings |= {key: value for key, value in given.items() if value is not None}
-    return KINDS[kind].config_type.from_settings(settings)
+    return KINDS[kind].config_type.from_settings(settings_from(file, given))
 
 
 def resume(run: Run) -> None:
     """Go on with a stopped or failed run, from its last checkpoint."""
+    if run.is_gone:
+        raise RunError(f"Run {run.id} was moved or deleted.")
     # A worker that has just written its last status may need a moment to end.
     with run.claim(patience=0 if run.status.active else 5) as idle:
         status = run.status_without_worker() if idle else Status(state="running")
@@ -38,7 +37,7 @@ def resume(run: Run) -> None:
             raise RunError(f"Run {run.id} is {status.state}, so there is nothing to resume.")
         try:
             run.stop_file.unlink(missing_ok=True)
-            run.write(Status(state="starting", seconds_spent=status.seconds_spent))
+            run.write(Status(state="starting", seconds_spent=status.seconds_spent, notes=status.notes))
         except OSError as error:
             raise RunError(f"Cannot write to {run.path}: {error.strerror}.") from None
     spawn_worker(run)

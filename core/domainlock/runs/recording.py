@@ -8,7 +8,8 @@ from pathlib import Path
 
 from domainlock.errors import RunError
 from domainlock.runs.audit.starting import start_audit
-from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_ID, delete_run
+from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_ID
+from domainlock.runs.deleting import delete_runs
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import open_run
 from domainlock.runs.launch import follow, start
@@ -46,8 +47,7 @@ def record(folder: Path) -> None:
         make_umap(kept)
         for made in Path(name).iterdir():
             shutil.copytree(made, folder / made.name, ignore=shutil.ignore_patterns("*.lock"))
-    for run in (lock, vendor, client):
-        delete_run(run)
+    delete_runs([lock, vendor, client])
 
 
 def _finished(run: Run) -> Run:

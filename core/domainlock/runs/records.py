@@ -1,11 +1,12 @@
 """What a worker writes into a run folder, for pages and commands to read."""
 
 import time
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+import psutil
+from pydantic import BaseModel, Field, model_validator
 
-from domainlock.analysis.verdict import Accuracies, Outcome, judge
+from domainlock.analysis.drops import Drops
 from domainlock.runs.plan import Plan
 from domainlock.storage import Record
 
@@ -24,11 +25,19 @@ class Status(Record):
     cause: str | None = None  # Of a failure.
     pid: int | None = None
     short_of_memory: bool = False
+    notes: list[str] = Field(default_factory=list)  # What happened on the way, such as a checkpoint found damaged.
     written: float = Field(default_factory=time.time)
 
     @property
     def active(self) -> bool:
         return self.state in ("starting", "queued", "running")
+
+    def writer_lives(self) -> bool:
+        """A process that began later has only inherited its number."""
+        try:
+            return self.pid is not None and psutil.Process(self.pid).create_time() <= self.written + 1
+        except psutil.Error:
+            return False
 
     def detail(self) -> str:
         count = f"{self.done:,} of {self.total:,}" if self.total else ""
@@ -48,13 +57,18 @@ class DomainSummary(BaseModel):
     calibration: int
     test: int
     skipped: list[tuple[str, str]]  # (file, reason)
+    labelled: bool = True
+    fingerprint: str | None = None
 
 
 class Point(BaseModel):
-    """One live measurement. Accuracies are listed in the order of `Setup.domains`."""
+    """One live measurement. Accuracies are listed in the order of `Setup.domains`.
+
+    For a domain without labels, the network's figure is its agreement with the baseline, which has none itself.
+    """
 
     step: int
-    baseline: list[float]
+    baseline: list[float | None]
     network: list[float]
     losses: dict[str, float]
 
@@ -72,9 +86,16 @@ class Setup(Record):
     shared_steps: int  # The lock starts after these.
     fingerprint: str
 
-    def outcome_at(self, point: Point) -> Outcome:
+    def drops_at(self, point: Point) -> Drops:
         rows = zip(self.domains, point.baseline, point.network, strict=True)
-        return judge([Accuracies(d.name, d.authorized, *pair) for d, *pair in rows], 1 / len(self.classes))
+        return Drops.of((domain.authorized, baseline, ours) for domain, baseline, ours in rows if domain.labelled)
+
+    @model_validator(mode="after")
+    def _from_format_2(self) -> Self:
+        """There, only a note says that a domain has no labels."""
+        for domain in self.domains:
+            domain.labelled &= not any(note.startswith(f"{domain.name}: no folder is named") for note in self.notes)
+        return self
 
 
 class SampleWeights(Record):

@@ -18,9 +18,9 @@ class StopRequested(Exception):
 
 
 class Reporter:
-    def __init__(self, run: Run, seconds_spent: float) -> None:
-        self._run = run
-        self._origin = time.monotonic() - seconds_spent
+    def __init__(self, run: Run, earlier: Status) -> None:
+        self._run, self._notes = run, list(earlier.notes)
+        self._origin = time.monotonic() - earlier.seconds_spent
         self._status = Status(state="running")
         self._written = 0.0
         self.begin("Starting")
@@ -46,6 +46,11 @@ class Reporter:
 
         return progress
 
+    def note(self, text: str) -> None:
+        """Kept with the run, for whoever reads its result."""
+        self._notes += [text] * (text not in self._notes)
+        self._write()
+
     def stop_if_asked(self) -> None:
         if self._run.stop_file.exists():
             raise StopRequested
@@ -58,6 +63,7 @@ class Reporter:
         memory = psutil.virtual_memory()
         self._written = time.monotonic()
         facts = {
+            "notes": self._notes,
             "pid": os.getpid(),
             "written": time.time(),
             "seconds_spent": self._written - self._origin,

@@ -18,14 +18,17 @@ from domainlock.runs.config import RunConfig
 from domainlock.runs.records import Name, Status
 from domainlock.storage import Record, write_atomically
 
-FORMAT = 2
+FORMAT = 3
 CONFIG_FILE = "config.json"
 OWN_FILES = (
     CONFIG_FILE, "status.json", "setup.json", "result.json", "name.json", "metrics.jsonl", "sample-weights.json",
     "called-unknown.json", "answers.csv", "worker.log", "worker.lock", "map.lock", "map.started", "stop",
-    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "umap", "checkpoint-[0-9]*")),
+    "split.npz", "audit.lock", "reserve", "checkpoint-[0-9]*.safetensors",
+    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "umap", "vendor")),
 )  # fmt: skip
 _SECONDS_TO_START = 30
+# What runs did before format 3 made these settings.
+_FORMAT_2_SETTINGS = {"split_by_group": False, "balance_classes": False}
 
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
 SetupT = TypeVar("SetupT", bound=Record)
@@ -70,8 +73,13 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
         return self.path / "umap.safetensors"
 
     @property
+    def split_file(self) -> Path:
+        return self.path / "split.npz"
+
+    @property
     def checkpoint_files(self) -> list[Path]:
-        return list(self.path.glob("checkpoint-*.safetensors"))
+        """In the order of their stages."""
+        return sorted(self.path.glob("checkpoint-[0-9]*.safetensors"), key=lambda file: (len(file.name), file.name))
 
     def checkpoint_file(self, first_step: int) -> Path:
         """Each stage of training has its own."""
@@ -103,7 +111,22 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
 
     @cached_property
     def config(self) -> ConfigT:
-        return self.config_type.from_settings(self._header["settings"])
+        implied = _FORMAT_2_SETTINGS if self._header["format"] < 3 and self.kind != "audit" else {}
+        implied = {key: value for key, value in implied.items() if key in self.config_type.model_fields}
+        return self.config_type.from_settings(implied | self._header["settings"])
+
+    @property
+    def reference(self) -> str:
+        """What to call it in a command."""
+        return self.id
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether its folder was moved or deleted since it was opened. Another run may lie there by now."""
+        try:
+            return Run(self.path).id != self.id
+        except RunError:
+            return True
 
     @cached_property
     def title(self) -> str:
@@ -125,7 +148,7 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
         if status.state == "failed":
             raise RunError(f"Run {self.id} failed. {status.cause}")
         if status.state != "finished":
-            advice = "" if status.active else f" Go on with: domainlock resume {self.id}"
+            advice = "" if status.active else f" Go on with: domainlock resume {self.reference}"
             raise RunError(f"Run {self.id} is {status.state}, and has no model yet.{advice}")
         result = self.read(self.result_type)
         if result is None:
@@ -134,12 +157,17 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
 
     @property
     def status(self) -> Status:
+        if self.is_gone:
+            return Status(state="failed", cause="Its folder was moved or deleted.")
         status = self.read(Status)
         if status is not None and not status.active:
             return status
-        with self.claim() as idle:
-            # Read again: the worker may have ended in between.
-            return self.status_without_worker() if idle else status or Status(state="running")
+        try:
+            with self.claim() as idle:
+                # Read again: the worker may have ended in between.
+                return self.status_without_worker() if idle else status or Status(state="running")
+        except OSError:  # The folder is read-only, so its lock cannot be tried.
+            return status if status and status.writer_lives() else self.status_without_worker()
 
     @property
     def finished(self) -> bool:
@@ -150,7 +178,7 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
 
     @property
     def standing(self) -> str:
-        """One word for lists: a verdict if there is one, and otherwise the state."""
+        """For lists: the verdicts if there are any, and otherwise the state."""
         return "finished" if self.finished else self.status.state
 
     @property
@@ -210,6 +238,7 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
             "settings": config.settings(),
         }
         write_atomically(self.path / CONFIG_FILE, json.dumps(header, indent=2).encode())
+        vars(self)["_header"] = header
 
     def append_point(self, point: PointT) -> None:
         with self.metrics_file.open("a", encoding="utf-8") as file:
@@ -221,7 +250,7 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
     def read(self, kind: type[RecordT]) -> RecordT | None:
         try:
             return kind.model_validate_json((self.path / kind.file_name).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (OSError, ValueError):
             return None
 
     @cached_property
@@ -230,6 +259,6 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
             header = json.loads((self.path / CONFIG_FILE).read_bytes())
             if header["format"] > FORMAT:
                 raise RunError(f"{self.path} was written by a newer DomainLock. Upgrade to open it.")
-            return {key: header[key] for key in ("kind", "id", "created", "settings")}
+            return {key: header[key] for key in ("format", "kind", "id", "created", "settings")}
         except (OSError, ValueError, KeyError, TypeError):
             raise RunError(f"{self.path} is not a run folder, or its {CONFIG_FILE} is damaged.") from None

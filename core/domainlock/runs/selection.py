@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from domainlock.data.dataset import Rows, SplitDomain
+from domainlock.data.dataset import SplitDomain
+from domainlock.data.splits import Rows
 from domainlock.data.stack import Stack
 
 Selection = list[tuple[SplitDomain, Rows]]
@@ -17,6 +18,10 @@ _ROWS_AT_ONCE = 2048
 
 def training_rows(domains: list[SplitDomain]) -> Selection:
     return [(split, split.training) for split in domains]
+
+
+def calibration_rows(domains: list[SplitDomain]) -> Selection:
+    return [(split, split.calibration) for split in domains]
 
 
 def thinned(selection: Selection, most: int) -> Selection:
@@ -33,6 +38,12 @@ def in_parts(selection: Selection) -> Iterator[Selection]:
 
 def labels_of(selection: Selection) -> Tensor:
     return torch.from_numpy(np.concatenate([split.labels[rows] for split, rows in selection]))
+
+
+def groups_of(selection: Selection) -> Tensor:
+    """Numbered from 0."""
+    groups = np.concatenate([split.groups[rows] for split, rows in selection])
+    return torch.from_numpy(np.unique(groups, return_inverse=True)[1])
 
 
 def images_of(selection: Selection) -> Stack:

@@ -9,8 +9,9 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from domainlock.errors import RunError
-from domainlock.models.tensor_file import read_tensors, write_tensors
+from domainlock.errors import DivergedError
+from domainlock.models.tensor_file import read_tensors
+from domainlock.runs.checkpoints import write_checkpoint
 from domainlock.runs.reporter import Reporter, StopRequested
 from domainlock.runs.run import Run
 from domainlock.training.descent import Resumable
@@ -21,14 +22,6 @@ Measure = Callable[[int, dict[str, float], Losses], BaseModel]
 
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 _WORK_PER_CHECKPOINT = 50  # Train at least this many times as long as the last checkpoint took.
-
-
-def require_same_data(run: Run, fingerprint: str) -> None:
-    if run.checkpoint_files and (earlier := run.setup) and earlier.fingerprint != fingerprint:
-        raise RunError(
-            "The images have changed since the run began, or the weights that it started from have. "
-            "Put them back, or start a new run."
-        )
 
 
 def train_stage(
@@ -44,14 +37,19 @@ def train_stage(
     file, steps = run.checkpoint_file(start), trainer.schedule.steps
     if file.exists():
         trainer.restore(read_tensors(file)[0])
-    if trainer.done == steps:
+    if trainer.done == steps and any(point.step == start + steps for point in run.points):
         return
     run.rewrite_points([point for point in run.points if point.step <= start + trainer.done])
+    if trainer.done == steps:  # Its last point was lost.
+        run.append_point(measure(start + steps, {}, Losses({})))
+        return
+    assert run.setup is not None
+    setup = run.setup.model_dump(mode="json")
 
     def checkpoint() -> float:
         """Returns when the next one is due."""
         began = time.monotonic()
-        write_tensors(file, trainer.state())
+        write_checkpoint(file, trainer.state(), setup)
         ended = time.monotonic()
         return ended + max(_SECONDS_BETWEEN_CHECKPOINTS, _WORK_PER_CHECKPOINT * (ended - began))
 
@@ -78,5 +76,5 @@ def train_stage(
 def _means(terms: dict[str, list[Tensor]]) -> dict[str, float]:
     means = {name: float(torch.stack(values).mean()) for name, values in terms.items()}
     if not all(map(math.isfinite, means.values())):
-        raise RunError("Training diverged. Start again with a lower learning_rate.")
+        raise DivergedError
     return means

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from domainlock.errors import DomainLockError
+from domainlock.runs.catalogue import keep_vendor
 from domainlock.runs.kinds import ClientRun, open_run
 from domainlock.runs.launch import wait
 from domainlock.runs.queue import turn
@@ -33,7 +34,7 @@ def work(run: Run) -> None:
         if not claimed:
             return
         signal.signal(signal.SIGTERM, lambda *_: run.stop_file.touch())
-        reporter = Reporter(run, run.status_without_worker().seconds_spent)
+        reporter = Reporter(run, run.status_without_worker())
         # Given back when the disk is full, to make room for saying so.
         reserve = run.path / "reserve"
         state: State = "finished"
@@ -51,8 +52,8 @@ def work(run: Run) -> None:
         reserve.unlink(missing_ok=True)
         reporter.end(state, cause)
         run.stop_file.unlink(missing_ok=True)
-        for file in run.checkpoint_files if state == "finished" else ():
-            file.unlink()
+        for file in (*run.checkpoint_files, ClientRun(run.path).vendor_file) if state == "finished" else ():
+            file.unlink(missing_ok=True)
 
 
 def explain(error: Exception) -> str:
@@ -71,8 +72,10 @@ def _train(run: Run, reporter: Reporter) -> None:
 
     module, job = _JOBS[run.kind]
     device = Device.choose(run.config.device, run.config.mixed_precision)
-    if isinstance(run, ClientRun) and Path(run.config.vendor).is_dir():
-        _await(open_run(Path(run.config.vendor)), reporter)
+    if isinstance(run, ClientRun):
+        if Path(run.config.vendor).is_dir() and not run.vendor_file.exists():
+            _await(open_run(Path(run.config.vendor)), reporter)
+        keep_vendor(run)
     with turn(str(device.where), reporter):
         getattr(import_module(f"domainlock.runs.{module}"), job)(run, device, reporter)
 

@@ -5,7 +5,7 @@ exactly, and a locked network and its baseline see the same batches.
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Pool:
 
     inputs: Inputs
     labels: Tensor
+    epoch: Tensor | None = None  # The rows that one epoch draws, if not each once.
+
+    def balanced(self) -> "Pool":
+        """An image of a rare class is drawn as many times an epoch as its class fits into one of the mean size."""
+        sizes = self.labels.bincount()
+        repeats = (len(self.labels) // (sizes > 0).sum() // sizes[self.labels]).clamp(min=1)
+        return replace(self, epoch=torch.repeat_interleave(repeats)) if repeats.max() > 1 else self
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class Sampler:
 
     def pick(self, pool: Pool, stream: str, step: int, count: int | None = None) -> Batch:
         """Without augmentation."""
-        rows = self.rows(len(pool.inputs), stream, step, count or self.batch_size)
+        rows = self.rows(len(pool.inputs if pool.epoch is None else pool.epoch), stream, step, count or self.batch_size)
+        rows = rows if pool.epoch is None else pool.epoch.index_select(0, rows)
         return Batch(pool.inputs.index_select(0, rows), pool.labels.index_select(0, rows), rows)
 
     def rows(self, total: int, stream: str, step: int, count: int) -> Tensor:

@@ -1,7 +1,6 @@
 """What a frozen backbone makes of a domain's images, computed once for every run that needs it."""
 
 import hashlib
-import math
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from domainlock.data.stack import Stack
 from domainlock.models.network import Network
-from domainlock.storage import atomic_file, cache_folder, trim_caches
+from domainlock.storage import cache_folder, is_whole, trim_caches, write_with_checksum
 from domainlock.training.augment import AMOUNTS, vary
 from domainlock.training.device import Device
 from domainlock.training.inference import Describer, Progress
@@ -43,10 +42,9 @@ class FeatureCache:
         digest.update(repr((_CACHE_VERSION, self._weights, images.shape, self._device, copy)).encode())
         path = cache_folder() / "features" / f"{digest.hexdigest()[:32]}.float32"
         shape = (len(images), sum(self._network.backbone.widths))
-        if not path.exists() or path.stat().st_size != 4 * math.prod(shape):
+        if not is_whole(path):
             trim_caches()
-            with atomic_file(path) as file:
-                file.writelines(part.tobytes() for part in self._compute(images, progress, copy))
+            write_with_checksum(path, (part.tobytes() for part in self._compute(images, progress, copy)))
         path.touch()
         with path.open("rb") as file:
             return Stack.mapped(file, shape, np.float32)

@@ -12,6 +12,7 @@ Standing = Literal["holds", "weakens", "gives way"]
 
 _HOLDS, _GIVES_WAY = 0.25, 0.75  # Shares of the drop won back.
 _SMALLEST_DROP = 0.05
+_FEWEST_IMAGES = 10
 _WHO: dict[Access, str] = {
     "answers": "With only the model's answers",
     "weights": "With its weights",
@@ -103,6 +104,8 @@ class AuditSetup(Record):
     unlocked: Attempt
     control: str  # What the control starts from.
     notes: list[str]
+    measure: Literal["accuracy", "agreement"] = "accuracy"  # On the unauthorized domains. Agreement needs no labels.
+    images: int | None = None  # Their test images.
 
     def won_back(self, finding: Finding) -> float | None:
         """The share of the lock's drop. None if there was no drop to speak of."""
@@ -118,7 +121,7 @@ class AuditSetup(Record):
                 "Probe": PROBES[finding.probe].title,
                 "Needs": finding.access,
                 "Authorized": percent(finding.authorized_accuracy),
-                "Unauthorized": percent(finding.unauthorized_accuracy),
+                "Unauthorized" if self.measure == "accuracy" else "Agreement": percent(finding.unauthorized_accuracy),
                 "Drop won back": percent(self.won_back(finding), 0),
                 "Control": percent(finding.control_accuracy),
             }
@@ -135,15 +138,23 @@ class Judgement(BaseModel):
 class AuditResult(Record):
     file_name = "result.json"
 
-    judgements: list[Judgement]  # Empty if there was no lock to undo.
+    judgements: list[Judgement]  # Empty if there was no lock to undo, or too little to judge by.
     verdict: str
 
     @classmethod
     def of(cls, setup: AuditSetup, findings: Sequence[Finding]) -> Self:
-        start = (
-            f"On {', '.join(setup.unauthorized)}, the lock leaves {setup.shipped.unauthorized:.1%} of an unlocked "
-            f"network's {setup.unlocked.unauthorized:.1%}."
-        )
+        shipped, names = setup.shipped.unauthorized, ", ".join(setup.unauthorized)
+        if setup.measure == "accuracy":
+            start = (
+                f"On {names}, the lock leaves {shipped:.1%} of an unlocked network's {setup.unlocked.unauthorized:.1%}."
+            )
+        else:
+            start = (
+                f"{names} has no labels, so the figures there are agreement with the unlocked network, and no "
+                f"accuracy. The lock leaves {shipped:.1%}, where a refusal counts as a guess."
+            )
+        if (setup.images or _FEWEST_IMAGES) < _FEWEST_IMAGES:
+            return cls(judgements=[], verdict=f"{start} {setup.images} test image(s) are too few for a verdict.")
         if setup.won_back(findings[0]) is None:
             return cls(judgements=[], verdict=f"{start} There is next to no lock to undo.")
         judgements = [
@@ -159,7 +170,8 @@ def _judge(setup: AuditSetup, access: Access, best: Finding) -> Judgement:
     standing: Standing = "holds" if share <= _HOLDS else "weakens" if share < _GIVES_WAY else "gives way"
     words = (
         f"{_WHO[access]}, the lock {standing}: the best probe ({PROBES[best.probe].title}) reaches "
-        f"{best.unauthorized_accuracy:.1%}, with {best.authorized_accuracy:.1%} on authorized images."
+        f"{best.unauthorized_accuracy:.1%}{' agreement' * (setup.measure == 'agreement')}, with "
+        f"{best.authorized_accuracy:.1%} on authorized images."
     )
     if best.control_accuracy is not None:
         words += f" The same effort without this model reaches {best.control_accuracy:.1%}."

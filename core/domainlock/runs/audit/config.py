@@ -30,7 +30,7 @@ class AuditConfig(RunConfig):
 
     def located(self) -> Self:
         if not self.source:
-            raise ConfigError("A model file holds no images. Give its authorized domain with --source, and its seed.")
+            raise ConfigError("A model file holds no images. Give its authorized domain with --source.")
         if not self.unauthorized:
             raise ConfigError("An audit needs an unauthorized domain, and there is none. Give one with --unauthorized.")
         return self.model_copy(update={role: locate_all(getattr(self, role)) for role in ("source", "unauthorized")})

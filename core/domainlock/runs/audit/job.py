@@ -1,7 +1,6 @@
 """An audit from start to end: load the model and its images, run each probe, and judge."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,8 +9,6 @@ from domainlock.analysis.audit.bench import LABELS_A_CLASS, Bench, Sample, Subje
 from domainlock.analysis.audit.findings import PROBES, AuditResult, AuditSetup
 from domainlock.analysis.audit.relabelling import first_of_each_class
 from domainlock.data.dataset import Dataset, SplitDomain
-from domainlock.data.domain import load_domain
-from domainlock.data.layout import class_key
 from domainlock.data.stack import Stack
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import DataError, ModelError
@@ -19,6 +16,7 @@ from domainlock.models.architecture import OWN_BACKBONES
 from domainlock.models.heads import StyleHead
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import read_tensors
+from domainlock.runs.audit.images import load_images
 from domainlock.runs.kinds import AuditRun, LockRun
 from domainlock.runs.reporter import Reporter
 from domainlock.runs.selection import Selection, images_of, labels_of, thinned, training_rows
@@ -33,54 +31,58 @@ from domainlock.training.streaming import Streamed
 _TEST_IMAGES, _KNOWN_IMAGES = 500, 1000  # Of each domain, at most.
 _STOLEN_SHARE, _FEWEST_STOLEN, _MOST_STOLEN = 0.1, 32, 1000
 _BATCH = 32
+_MOST_REFUSED = 0.5
 _SMALL_RATE, _LARGE_RATE = 1e-4, 1e-3  # For a pretrained backbone that trains, and for all else.
 
 
 def run_audit(run: AuditRun, device: Device, reporter: Reporter) -> None:
     reporter.begin("Loading the model")
-    lock = LockRun(path) if (path := Path(run.config.model)).is_dir() else None
+    lock = LockRun(path) if (path := run.audited).is_dir() else None
     model = LockedModel.load(lock.model_file if lock else path, run.config.device)
     if model.info.kind != "lock":
         raise ModelError(f"{path.name} is not a locked model, so there is no lock to audit.")
     baseline = model.network.with_weights(read_tensors(lock.baseline_file)[0]) if lock else None
-    dataset = _load(run, model, reporter)
-    bench, control = _bench(run, dataset, model, baseline, reporter)
+    dataset, is_held_out = load_images(run.config, model, lock, reporter)
+    given = [split for split in dataset.domains if not split.authorized]
+    others = [split for split in given if split.labelled] or given  # Agreement is never averaged with accuracy.
+    bench, control = _bench(run, dataset, others, model, baseline, reporter)
+    notes = [
+        f"{split.name} has no labels, and is left out." for split in given if not any(split is kept for kept in others)
+    ]
+    if not is_held_out:
+        if bench.ask(bench.home.images)[1].double().mean() > max(_MOST_REFUSED, 2 * model.refusal_rate):
+            raise DataError("The model refuses most of the source's images, so they are not its authorized domain.")
+        notes.append("The source is not known to be the one that the model had, so it may have trained on test images.")
     if baseline:
-        unlocked, notes = bench.unguarded(Subject(baseline, bench.locked.encode, bench.locked.schedule)), []
+        unlocked = bench.unguarded(Subject(baseline, bench.locked.encode, bench.locked.schedule))
     else:
         unlocked = bench.trained_control(reporter.begin("Training an unlocked network"))
-        notes = [
-            "A model file has no baseline, so a briefly trained control stands in for it. The test images are held "
-            "out only if the source and the seed are those of the model's run."
-        ]
-    others = [split.name for split in dataset.domains if not split.authorized]
-    chance, shipped = 1 / len(dataset.classes), bench.shipped()
+        notes.append("A model file has no baseline, so a briefly trained control stands in for it.")
     setup = AuditSetup(
-        unauthorized=others, chance=chance, shipped=shipped, unlocked=unlocked, control=control, notes=notes
+        unauthorized=[split.name for split in others],
+        chance=1 / len(dataset.classes),
+        shipped=bench.shipped(),
+        unlocked=unlocked,
+        control=control,
+        notes=notes,
+        measure="accuracy" if others[0].labelled else "agreement",
+        images=sum(len(sample.labels) for sample in bench.away),
     )
     run.rewrite_points(run.points if run.setup == setup else [])
     run.write(setup)
     for number, (name, probe) in list(enumerate(PROBES.items(), 1))[len(run.points) :]:
         run.append_point(bench.run(name, reporter.begin(f"Probe {number} of {len(PROBES)}: {probe.title}")))
     run.write(AuditResult.of(setup, run.points))
-
-
-def _load(run: AuditRun, model: LockedModel, reporter: Reporter) -> Dataset:
-    config, size = run.config, model.info.architecture.image_size
-    domains = [
-        load_domain(location, name, size, reporter.begin(f"Reading {name}")).renamed(config.rename)
-        for location, name in config.names.items()
-    ]
-    dataset = Dataset.build(domains[: len(config.source)], domains[len(config.source) :], config.seed)
-    if list(map(class_key, dataset.classes)) != list(map(class_key, model.info.classes)):
-        raise DataError(f"The source's classes are not the model's: {', '.join(model.info.classes[:10])}.")
-    if empty := [split.name for split in dataset.domains if not len(split.training)]:
-        raise DataError(f"{empty[0]} has too few different images to audit with.")
-    return dataset
+    run.publish()
 
 
 def _bench(
-    run: AuditRun, dataset: Dataset, model: LockedModel, baseline: Network | None, reporter: Reporter
+    run: AuditRun,
+    dataset: Dataset,
+    others: list[SplitDomain],
+    model: LockedModel,
+    baseline: Network | None,
+    reporter: Reporter,
 ) -> tuple[Bench, str]:
     """With a description of the control."""
     config, device, network = run.config, model.device, model.network
@@ -102,7 +104,7 @@ def _bench(
         few = first_of_each_class(torch.from_numpy(split.labels)[rows], max(LABELS_A_CLASS))
         return sample([(split, rows[torch.cat([few, torch.arange(min(_KNOWN_IMAGES, len(rows)))]).unique()].numpy())])
 
-    training, others = training_rows(dataset.sources), [split for split in dataset.domains if not split.authorized]
+    training = training_rows(dataset.sources)
     share = int(_STOLEN_SHARE * sum(len(rows) for _, rows in training))
     stolen = sample(thinned(training, min(_MOST_STOLEN, max(_FEWEST_STOLEN, share))))
     described = _describer(network, device, reporter)

@@ -55,7 +55,9 @@ class LockConfig(SourceConfig):
     @classmethod
     def _defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         method = METHODS.get(str(given.get("method")))
-        return dict(method.paper_settings) if method and given.get("preset") == "paper" else {}
+        if given.get("preset") != "paper":
+            return {}
+        return {"balance_classes": False, **(method.paper_settings if method else {})}
 
     @model_validator(mode="after")
     def _method_has_its_data(self) -> Self:

@@ -3,6 +3,7 @@
 from domainlock.data.domain import Domain, load_domain
 from domainlock.data.layout import class_key
 from domainlock.data.public.fetching import Begin
+from domainlock.data.splits import Splitter
 from domainlock.data.survey import Survey
 from domainlock.errors import ConfigError
 from domainlock.runs.lock.config import LockConfig
@@ -22,4 +23,5 @@ def check_data(config: LockConfig, begin: Begin) -> Survey:
     """It decodes at the run's size, so the run finds every image in the cache."""
     config = config.located()
     domains = load_domains(config, make_plan(config).image_size, begin)
-    return Survey.of(domains[: len(config.source)], domains[len(config.source) :], config.seed)
+    splitter = Splitter(config.seed, config.split_by_group)
+    return Survey.of(domains[: len(config.source)], domains[len(config.source) :], splitter, config.refusal_rate)

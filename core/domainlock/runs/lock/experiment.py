@@ -11,6 +11,7 @@ from torch import Tensor
 
 from domainlock.data.dataset import Dataset, SplitDomain
 from domainlock.data.domain import typical_side
+from domainlock.data.splits import Splitter
 from domainlock.data.stack import Stack
 from domainlock.errors import DataError
 from domainlock.locking.resaving import resave_all
@@ -47,9 +48,10 @@ class Experiment:
     _inputs: dict[str, Stack]  # By domain: what the trainable part takes.
 
     @classmethod
-    def load(cls, config: LockConfig, plan: Plan, device: Device, reporter: Reporter) -> Self:
+    def load(cls, config: LockConfig, plan: Plan, splitter: Splitter, device: Device, reporter: Reporter) -> Self:
         domains = load_domains(config, plan.image_size, reporter.begin)
-        dataset = Dataset.build(domains[: len(config.source)], domains[len(config.source) :], config.seed)
+        reporter.begin("Splitting the images")
+        dataset = Dataset.build(domains[: len(config.source)], domains[len(config.source) :], splitter)
         reporter.begin("Loading the pretrained weights" if plan.pretrained else "Building the network")
         torch.manual_seed(config.seed)
         architecture = Architecture(
@@ -79,7 +81,7 @@ class Experiment:
         if isinstance(self.network.head, StyleHead):
             sample = thinned(training, _STANDARDISING_IMAGES)
             self.network.head.standardise_on(picked(self._inputs, sample, self.device.where))
-        authorized = self.pool(training)
+        authorized = self.pool(training).balanced() if self.config.balance_classes else self.pool(training)
         return Trainer(
             self.network.trainable(),
             self.config.method,

@@ -30,6 +30,8 @@ def finish(run: LockRun, experiment: Experiment, trainer: Trainer, reporter: Rep
     baseline = network if trainer.baseline is trainer.locked else network.with_weights(baseline_weights)
     tested = [_test(experiment, model, baseline, split, reporter) for split in dataset.domains]
     scores = [score for score, _ in tested]
+    result = Result.of(scores, len(dataset.classes), model.refusal_rate, model.rate_warning)
+    model.verdict = result.with_guard.verdict, result.with_guard.reason
 
     reporter.begin("Saving")
     model.save(run.model_file)
@@ -39,9 +41,10 @@ def finish(run: LockRun, experiment: Experiment, trainer: Trainer, reporter: Rep
     Atlas.joined([part for _, part in tested]).save(run.atlas_file)
     # The live points come from a sample. The last one shows the final figures, from every test image.
     last = run.points[-1]
-    last.baseline, last.network = [score.baseline for score in scores], [score.network for score in scores]
+    last.baseline = [score.baseline for score in scores]
+    last.network = [(score.network if score.labelled else score.details["network"].agreement) or 0 for score in scores]
     run.rewrite_points([*run.points[:-1], last])
-    run.write(Result.of(scores, 1 / len(dataset.classes), model.refusal_rate, model.rate_warning))
+    run.write(result)
 
 
 def _test(
@@ -65,7 +68,8 @@ def _test(
         split.name,
         authorized=split.authorized,
         seen=split.name in model.info.seen,
-        classes=len(model.info.classes),
+        classes=model.info.classes,
+        groups=split.groups[split.test].tolist(),
         labels=labels_of([(split, split.test)]),
         baseline_answers=baseline_answers,
         answers=answers,

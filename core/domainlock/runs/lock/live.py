@@ -3,13 +3,13 @@
 import numpy as np
 from torch import Tensor
 
-from domainlock.analysis.measures import accuracy, refusal_worth, scoring_labels
+from domainlock.analysis.measures import accuracy, agreement, refusal_worth
 from domainlock.data.thumbnails import data_url
-from domainlock.deciding.conformal import threshold
+from domainlock.deciding.conformal import calibration_scores, threshold
 from domainlock.runs.lock.experiment import Experiment
 from domainlock.runs.records import Point, SampleWeights
 from domainlock.runs.run import Run
-from domainlock.runs.selection import thinned
+from domainlock.runs.selection import calibration_rows, groups_of, thinned
 from domainlock.training.method import Losses
 from domainlock.training.side_by_side import Trainer
 
@@ -27,8 +27,8 @@ class LiveMeasures:
         budget = _SHARE_OF_WORK * plan.steps * plan.batch_size * _PASSES_PER_IMAGE / (2 * len(domains))
         images = int(np.clip(budget / _USUAL_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
         self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
-        calibration = [(split, split.calibration) for split in experiment.dataset.sources]
-        self._calibration = experiment.pool(thinned(calibration, _MOST_IMAGES)).inputs
+        calibration = thinned(calibration_rows(experiment.dataset.sources), _MOST_IMAGES)
+        self._calibration, self._groups = experiment.pool(calibration).inputs, groups_of(calibration)
         self._pools = []
         for split in domains:
             labelled = split.test[split.labels[split.test] >= 0]
@@ -43,9 +43,19 @@ class LiveMeasures:
             unlocked, refusals = answers, _ = trainer.answers(trainer.baseline, pool.inputs)
             if trainer.locked is not trainer.baseline:
                 answers, refusals = trainer.answers(trainer.locked, pool.inputs)
-            truth, worth = scoring_labels(pool.labels, unlocked), refusal_worth(split.authorized, len(dataset.classes))
-            point.baseline.append(accuracy(unlocked.cpu(), truth.cpu()))
-            point.network.append(accuracy(answers.cpu(), truth.cpu(), refusals.cpu() > limit, worth))
+            labels, unlocked, answers, refused = (
+                pool.labels.cpu(),
+                unlocked.cpu(),
+                answers.cpu(),
+                refusals.cpu() > limit,
+            )
+            if split.labelled:
+                worth = refusal_worth(split.authorized, len(dataset.classes))
+                point.baseline.append(accuracy(unlocked, labels))
+                point.network.append(accuracy(answers, labels, refused, worth))
+            else:
+                point.baseline.append(None)
+                point.network.append(agreement(answers, unlocked, refused))
         return point
 
     def _refusal_threshold(self) -> float:
@@ -53,7 +63,8 @@ class LiveMeasures:
         config = self._experiment.config
         if not config.method.refuses:
             return 0.0
-        return threshold(self._trainer.answers(self._trainer.locked, self._calibration)[1].cpu(), config.refusal_rate)
+        refusals = self._trainer.answers(self._trainer.locked, self._calibration)[1].cpu()
+        return threshold(calibration_scores(refusals, self._groups), config.refusal_rate)
 
     def _sample_weights(self, rows: Tensor, weights: Tensor, figures: dict[str, Tensor]) -> SampleWeights:
         dataset = self._experiment.dataset

@@ -1,7 +1,6 @@
 """Runs that differ only in method or unauthorized domains have the same baseline. A sweep trains it once."""
 
 import hashlib
-from importlib.metadata import version
 from pathlib import Path
 
 from torch import Tensor
@@ -9,7 +8,7 @@ from torch import Tensor
 from domainlock.errors import ModelError
 from domainlock.models.tensor_file import read_tensors, write_tensors
 from domainlock.runs.lock.experiment import Experiment
-from domainlock.storage import cache_folder
+from domainlock.storage import cache_folder, code_digest
 
 
 def find_baseline(experiment: Experiment) -> dict[str, Tensor] | None:
@@ -30,12 +29,13 @@ def keep_baseline(experiment: Experiment, weights: dict[str, Tensor]) -> None:
 def _file(experiment: Experiment) -> Path:
     config = experiment.config
     facts = (
-        version("domainlock"),
-        experiment.dataset.fingerprint(sources_only=True),
+        code_digest(),
+        [split.fingerprint for split in experiment.dataset.sources],
         experiment.plan,
         str(experiment.device),
         config.seed,
         config.augment,
+        config.balance_classes,
         config.weights_stamp,
     )
     return cache_folder() / "baselines" / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.safetensors"

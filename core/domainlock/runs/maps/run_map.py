@@ -52,7 +52,7 @@ class View:
     captions: list[Caption]
     answers: list[str]
     decisions: list[str]
-    clusters: list[int | None]  # K-means labels of the negatives.
+    clusters: list[int | None]  # K-means labels of the negatives, from 1.
 
     def neighbours(self, point: int, among: int) -> list[int]:
         """The nearest of the first `among` points, other than this one."""
@@ -75,7 +75,8 @@ class RunMap:
         self._run, self._model = run, examiner.model
         self._networks: dict[Stage, Network] = {"before": examiner.baseline, "after": examiner.model.network}
         self.atlas = Atlas.load(run.atlas_file)
-        self._refused = self._model.assess(self.atlas.after.to(self._model.device.where)).refused.tolist()
+        found = self._model.assess(self.atlas.after.to(self._model.device.where))
+        self._decisions = list(map(self._model.decision_for, found.answers.tolist(), found.refused.tolist()))
         settings = run.config.method if isinstance(run, VendorRun) else VendorSettings()
         self.recipe = Recipe(settings.negatives, settings.splice_percent)
 
@@ -91,11 +92,16 @@ class RunMap:
         anchors, layout = self._layout(stage, umap)
         if recipe != self.recipe:
             layout = torch.cat([layout[:images], place(embedding[images:], anchors, layout)])
-        answers = network.answers(descriptions).tolist()
-        # The guard judges images, and a negative has none.
-        refused = self._refused + [False] * len(parents)
+        # Only the finished network has a guard, and that judges images, which a negative is not.
+        guarded = self._decisions if stage == "after" else []
+        unguarded = descriptions[len(guarded) :]
+        answers, refusals = network.answers(unguarded).tolist(), network.refusals(unguarded).tolist()
+        decisions = [
+            "refused" if refusal > 0 else "answered" if answer < network.architecture.classes else "unknown"
+            for answer, refusal in zip(answers, refusals, strict=True)
+        ]
         features = network.features(descriptions).cpu()
-        clusters = k_means(features[images:], _MOST_CLUSTERS).tolist() if len(parents) else []
+        clusters = (1 + k_means(features[images:], _MOST_CLUSTERS)).tolist() if len(parents) else []
         return View(
             coordinates=layout,
             embedding=embedding,
@@ -104,7 +110,7 @@ class RunMap:
             captions=self.atlas.captions
             + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))],
             answers=self._model.answers_in_words(network, descriptions),
-            decisions=[self._model.decision_for(*pair) for pair in zip(answers, refused, strict=True)],
+            decisions=[*guarded, *decisions],
             clusters=[None] * images + clusters,
         )
 

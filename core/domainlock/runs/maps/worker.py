@@ -35,6 +35,8 @@ def request_umap(run: Run, again: bool = False) -> Literal["ready", "working", "
             spawn("domainlock.runs.maps.worker", run.path)
     except Timeout:
         pass
+    except OSError:  # The run's folder is read-only.
+        return "failed"
     return "working"
 
 

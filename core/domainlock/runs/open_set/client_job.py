@@ -1,5 +1,6 @@
 """A client's run from start to end: it needs only the vendor's model file and unlabelled images."""
 
+import filecmp
 import hashlib
 from dataclasses import replace
 from pathlib import Path
@@ -8,18 +9,20 @@ import torch
 from torch import Tensor
 
 from domainlock.data.dataset import SplitDomain, skipped_note
+from domainlock.data.splits import Splitter
 from domainlock.data.target import load_target, split_target
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import to_csv
 from domainlock.deciding.model import LockedModel
 from domainlock.inheriting.client import Client
+from domainlock.runs.checkpoints import earlier_setup, require_same_data
 from domainlock.runs.kinds import ClientRun, VendorRun
 from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.open_set.finishing import Trained, live_score, score, snapshot
 from domainlock.runs.open_set.records import CalledUnknown, OpenSetPoint, OpenSetSetup
 from domainlock.runs.open_set.vendors import load_vendor, measure_inheritability
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.stages import require_same_data, train_stage
+from domainlock.runs.stages import train_stage
 from domainlock.storage import write_atomically
 from domainlock.training.batches import Sampler
 from domainlock.training.device import Device
@@ -32,18 +35,19 @@ _UNKNOWNS_SHOWN = 36
 
 
 def run_client(run: ClientRun, device: Device, reporter: Reporter) -> None:
-    config = run.config
+    config, earlier = run.config, earlier_setup(run, reporter)
     reporter.begin("Loading the vendor's model")
-    vendor = load_vendor(config.vendor, config.device)
+    original = _original_vendor(run)
+    vendor = load_vendor(original or run.vendor_file, config.device)
     network, classes = vendor.network, vendor.info.classes
     head, name = network.inheritable_head, config.names[config.target]
     reading = reporter.begin(f"Reading {name}")
     domain = load_target(config.target, name, network.architecture.image_size, classes, config.unknown, reading)
-    target = split_target(domain, classes, config.seed)
+    target = split_target(domain, classes, Splitter(config.seed, config.split_by_group))
     fingerprint = hashlib.sha256(
         domain.origins.tobytes() + head.known.weight.detach().cpu().numpy().tobytes()
     ).hexdigest()
-    require_same_data(run, fingerprint)
+    require_same_data(earlier, fingerprint)
 
     cache = FeatureCache(network, device)
     stacks = [
@@ -86,7 +90,14 @@ def run_client(run: ClientRun, device: Device, reporter: Reporter) -> None:
     Trained(network, device, classes, [target], {name: stacks[0]}, head_before).save(run, before, labels)
     answers = network.answers(descriptions).cpu()
     _save_answers(run, vendor, target, answers, confidence)
-    _atlas(Path(config.vendor), target, descriptions, answers.where(answers < len(classes), -1)).save(run.atlas_file)
+    _atlas(original, target, descriptions, answers.where(answers < len(classes), -1)).save(run.atlas_file)
+
+
+def _original_vendor(run: ClientRun) -> Path | None:
+    """The run or file that was given, if it still holds the model that the client kept."""
+    given = Path(run.config.vendor)
+    file = VendorRun(given).model_file if given.is_dir() else given
+    return given if file.is_file() and filecmp.cmp(file, run.vendor_file, shallow=False) else None
 
 
 def _notes(target: SplitDomain, classes: list[str]) -> list[str]:
@@ -115,11 +126,11 @@ def _save_answers(run: ClientRun, model: LockedModel, target: SplitDomain, answe
     )
 
 
-def _atlas(vendor: Path, target: SplitDomain, descriptions: Tensor, known_answers: Tensor) -> Atlas:
+def _atlas(vendor: Path | None, target: SplitDomain, descriptions: Tensor, known_answers: Tensor) -> Atlas:
     """Source images join the map only if the vendor's whole run is at hand. Adapting never reads them."""
     rows = target.test[: MOST_IMAGES * 2 // 3]
     own = Atlas.of([(target, rows)], known_answers[rows], descriptions[rows])
-    if not (file := VendorRun(vendor).atlas_file).exists():
+    if vendor is None or not (file := VendorRun(vendor).atlas_file).exists():
         return own
     source = Atlas.load(file)
     captions = [caption._replace(domain=f"{caption.domain} (source)") for caption in source.captions]

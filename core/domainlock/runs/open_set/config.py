@@ -80,7 +80,7 @@ class AdaptConfig(RunConfig):
         target, unknown = locate(self.target), self.unknown
         where = self.names[self.target]
         if unknown is not None:
-            unknown = tuple(find_classes([name for name in unknown if name], class_names(target), where))
+            unknown = tuple(find_classes(unknown, class_names(target), where))
         elif self.split:
             unknown = tuple(CLASS_SPLITS[self.split].apply(class_names(target), where)[1])
         return self.model_copy(update={"target": target, "unknown": unknown})

@@ -10,12 +10,13 @@ from domainlock.data.dataset import SplitDomain
 from domainlock.data.stack import Stack
 from domainlock.deciding.guard import MOST_FITTED, Guard
 from domainlock.deciding.model import LockedModel, ModelInfo
+from domainlock.errors import DivergedError
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import write_tensors
 from domainlock.runs.gallery import Gallery
 from domainlock.runs.kinds import OpenSetRun
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetResult
-from domainlock.runs.selection import Selection, in_parts, picked, thinned, training_rows
+from domainlock.runs.selection import Selection, calibration_rows, groups_of, in_parts, picked, thinned, training_rows
 from domainlock.training.device import Device
 from domainlock.training.inference import in_batches
 
@@ -45,6 +46,8 @@ class Trained:
         network, config = self.network.eval(), run.config
         fitted = thinned(training_rows(self.domains), MOST_FITTED)
         descriptions = self._picked(fitted)
+        if not network.is_finite(descriptions):
+            raise DivergedError
         unlabelled = torch.zeros(len(descriptions), dtype=torch.long)
         # Without the two deepest blocks, which would refuse an unknown class as if it were another domain.
         guard = Guard.fit(descriptions.cpu(), unlabelled, network.backbone.widths[:-2] or network.backbone.widths[:1])
@@ -57,9 +60,10 @@ class Trained:
             seen=[],
             wanted_refusal_rate=config.refusal_rate,
             mixed_precision=config.mixed_precision,
+            too_few_scenes=any(split.too_few_scenes for split in self.domains),
         )
-        held_out = [(split, split.calibration) for split in self.domains]
-        model = LockedModel.calibrated(info, network, guard, self._picked(held_out), self.device)
+        held_out = calibration_rows(self.domains)
+        model = LockedModel.calibrated(info, network, guard, self._picked(held_out), groups_of(held_out), self.device)
         model.save(run.model_file)
         write_tensors(run.baseline_file, self.head_before)
         tests = [(split, split.test) for split in self.domains]

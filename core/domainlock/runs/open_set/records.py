@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from domainlock.analysis.open_set import OpenSetScore
+from domainlock.runs.plan import Plan
 from domainlock.storage import Record
 
 
@@ -23,6 +24,7 @@ class OpenSetSetup(Record):
     notes: list[str]
     skipped: list[tuple[str, str, str]]  # (domain, file, reason)
     fingerprint: str
+    plan: Plan | None = None  # A vendor's only.
     # A client's only:
     inheritability: Inheritability | None = None
     before: OpenSetScore | None = None

@@ -6,12 +6,14 @@ from torch import Tensor, nn
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import class_names, load_domain
 from domainlock.data.layout import class_key
+from domainlock.data.splits import Splitter, load_splits, save_splits
 from domainlock.data.stack import Stack
 from domainlock.errors import DataError
 from domainlock.inheriting.regrouping import class_prototypes
 from domainlock.inheriting.vendor import negative_training, pretraining
 from domainlock.models.architecture import Architecture
 from domainlock.models.network import Network
+from domainlock.runs.checkpoints import earlier_setup, require_same_data
 from domainlock.runs.kinds import VendorRun
 from domainlock.runs.maps.atlas import MOST_IMAGES, Atlas
 from domainlock.runs.open_set.config import InheritConfig
@@ -19,23 +21,27 @@ from domainlock.runs.open_set.finishing import Trained, live_score, snapshot
 from domainlock.runs.open_set.records import OpenSetPoint, OpenSetSetup
 from domainlock.runs.plan import Plan, make_plan
 from domainlock.runs.reporter import Reporter
-from domainlock.runs.selection import images_of, in_parts, labels_of, picked, thinned, training_rows
-from domainlock.runs.stages import Measure, require_same_data, train_stage
+from domainlock.runs.selection import calibration_rows, images_of, in_parts, labels_of, picked, thinned, training_rows
+from domainlock.runs.stages import Measure, train_stage
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache, paper_augmentation
 from domainlock.training.learner import Schedule
-from domainlock.training.streaming import held
+from domainlock.training.streaming import Inputs, held
 
 _POINTS = 10  # In each stage.
 _LIVE_IMAGES = 300
 
 
 def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
-    config, plan = run.config, make_plan(run.config)
-    dataset = _load(config, plan, reporter)
-    require_same_data(run, dataset.fingerprint() + config.weights_stamp)
-    run.write(_describe(config, plan, dataset, device))
+    config, earlier = run.config, earlier_setup(run, reporter)
+    plan = (earlier and earlier.plan) or make_plan(config)
+    splitter = Splitter(config.seed, config.split_by_group, load_splits(run.split_file))
+    dataset = _load(config, plan, splitter, reporter)
+    setup = _describe(config, plan, dataset, device)
+    require_same_data(earlier, setup.fingerprint)
+    save_splits(run.split_file, splitter.splits)
+    run.write(setup)
     reporter.begin("Loading the pretrained weights" if plan.pretrained else "Building the network")
     torch.manual_seed(config.seed)
     classes = len(dataset.classes)
@@ -64,6 +70,9 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
             step=step, score=live_score(answering, rows, labels_of(watched), classes, device), losses=losses
         )
 
+    def pool(inputs: Inputs, labels: Tensor) -> Pool:
+        return Pool(inputs, labels).balanced() if config.balance_classes else Pool(inputs, labels)
+
     def pretrain(module: nn.Module, source: Pool, inputs: dict[str, Stack]) -> None:
         schedule = Schedule(plan.steps, plan.learning_rate, plan.weight_decay)
         descent = pretraining(module, classes, source, sampler, schedule)
@@ -72,7 +81,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     if not plan.frozen:
         pretrain(
             nn.Sequential(network.backbone, head),
-            Pool(held(images_of(training), device.where), labels),
+            pool(held(images_of(training), device.where), labels),
             images,
         )
     cache = FeatureCache(network, device, on_disk=plan.frozen)
@@ -85,7 +94,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
     ]
     descriptions = views[0]
     parts = (picked(view, part, device.where) for view in views for part in in_parts(training))
-    source = Pool(torch.cat([network.features(part).clone() for part in parts]), labels.repeat(len(views)))
+    source = pool(torch.cat([network.features(part).clone() for part in parts]), labels.repeat(len(views)))
     if plan.frozen:
         pretrain(head, source, descriptions)
     before = snapshot(head)
@@ -106,7 +115,7 @@ def run_vendor(run: VendorRun, device: Device, reporter: Reporter) -> None:
 
     reporter.begin("Saving")
     head.prototypes.copy_(class_prototypes(source.inputs[: len(labels)], labels, classes))
-    calibration = picked(descriptions, [(split, split.calibration) for split in dataset.sources], device.where)
+    calibration = picked(descriptions, calibration_rows(dataset.sources), device.where)
     head.calibrate(calibration, config.refusal_rate)
     Trained(network, device, dataset.classes, dataset.sources, descriptions, before).save(run, None, labels_of(tests))
     mapped = thinned(training, MOST_IMAGES // 2)
@@ -122,13 +131,13 @@ class _KnownOnly(nn.Module):
         return self.module(inputs)[:, : self.classes]
 
 
-def _load(config: InheritConfig, plan: Plan, reporter: Reporter) -> Dataset:
+def _load(config: InheritConfig, plan: Plan, splitter: Splitter, reporter: Reporter) -> Dataset:
     known = set(map(class_key, config.known or ()))
     domains = []
     for location, name in config.names.items():
         others = [label for label in class_names(location) if class_key(label) not in known] if known else []
         domains.append(load_domain(location, name, plan.image_size, reporter.begin(f"Reading {name}"), others))
-    dataset = Dataset.build(domains, [], config.seed)
+    dataset = Dataset.build(domains, [], splitter)
     counts = labels_of(training_rows(dataset.sources)).bincount(minlength=len(dataset.classes))
     if counts.min() < 2:  # The model file holds each class's mean, which would be that image's features.
         raise DataError(
@@ -150,5 +159,6 @@ def _describe(config: InheritConfig, plan: Plan, dataset: Dataset, device: Devic
         steps=plan.steps + steps,
         notes=dataset.notes,
         skipped=[(split.name, *skipped) for split in dataset.domains for skipped in split.domain.skipped],
-        fingerprint=dataset.fingerprint() + config.weights_stamp,
+        fingerprint=dataset.fingerprint + config.weights_stamp,
+        plan=plan,
     )

@@ -7,13 +7,14 @@ from typing import Any
 
 from filelock import FileLock
 
+from domainlock.errors import RunError
 from domainlock.runs import launch
 from domainlock.runs.catalogue import create_run
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.records import Status
 from domainlock.runs.run import CONFIG_FILE
-from domainlock.storage import runs_folder
+from domainlock.storage import code_digest, runs_folder
 
 
 def cell_run(run_id: str) -> LockRun:
@@ -39,9 +40,20 @@ def run_cell(run_id: str, settings: dict[str, Any], watch: Callable[[Status], No
     return run
 
 
-def run_cell_remotely(run_id: str, settings: dict[str, Any], marker: str) -> dict[str, bytes]:
+def run_cell_remotely(run_id: str, settings: dict[str, Any], marker: str, code: str) -> dict[str, bytes]:
     """Returns the run's files, unless this machine shares the caller's folder of runs, and so sees its marker."""
-    run = run_cell(run_id, settings)
+    import distributed
+
+    if code != code_digest():
+        raise RunError("This machine of the cluster has another version of DomainLock. Install the same on each.")
+    tasks, key = distributed.get_worker().state.tasks, distributed.get_worker().get_current_task()
+
+    def watch(_: Status) -> None:
+        """Dask cannot interrupt a task. It only marks one that nobody waits for, as when its sweep was stopped."""
+        if key not in tasks or tasks[key].state == "cancelled":
+            cell_run(run_id).stop()
+
+    run = run_cell(run_id, settings, watch)
     if (runs_folder() / marker).exists():
         return {}
     return {file.name: file.read_bytes() for file in run.path.iterdir() if file.is_file() and file.name[0] != "."}

@@ -16,6 +16,7 @@ from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.runs.config import Locations, beside, problem_with, read_toml
 from domainlock.runs.lock.config import LockConfig
+from domainlock.storage import code_digest
 
 MOST_CELLS = 10_000
 _AXES = ("method", "seed", "source", "unauthorized", "evaluate_on")
@@ -89,13 +90,17 @@ class Grid(BaseModel):
 
 
 def by_id(cells: list[LockConfig]) -> dict[str, LockConfig]:
-    """A cell's id follows from its settings and its files. So sweeps share cells, and changed data is run afresh."""
+    """A cell's id follows from its settings, its files and the code. Sweeps share cells until one of those changes."""
     stamps = {location: _stamp(location) for location in {location for cell in cells for location in cell.locations}}
     weights = {cell.weights: cell for cell in cells}
     stamps |= {str(path): cell.weights_stamp for path, cell in weights.items()}
 
     def identify(cell: LockConfig) -> str:
-        facts = [cell.settings() | {"device": None}, [stamps[str(place)] for place in (*cell.locations, cell.weights)]]
+        facts: list[object] = [
+            cell.settings() | {"device": None},
+            [stamps[str(place)] for place in (*cell.locations, cell.weights)],
+        ]
+        facts.append(code_digest())
         return f"sweep-{cell.method.name}-{hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]}"
 
     return {identify(cell): cell for cell in cells}

@@ -13,7 +13,7 @@ from domainlock.errors import ConfigError, DomainLockError
 from domainlock.runs.kinds import LockRun
 from domainlock.runs.lock.config import LockConfig
 from domainlock.runs.sweeps.cell import cell_run, keep_files, run_cell, run_cell_remotely, state_of
-from domainlock.storage import runs_folder, write_atomically
+from domainlock.storage import code_digest, runs_folder, write_atomically
 
 _SECONDS_TO_CONNECT = 10
 
@@ -88,7 +88,9 @@ def _on_cluster(cells: Mapping[str, LockConfig], scheduler: str, stopping: Calla
     write_atomically(marker := runs_folder() / f".shared-{secrets.token_hex(8)}", b"")
     try:
         pending = {
-            client.submit(run_cell_remotely, run_id, cell.settings(), marker.name, key=f"{run_id}{marker.name}"): run_id
+            client.submit(
+                run_cell_remotely, run_id, cell.settings(), marker.name, code_digest(), key=f"{run_id}{marker.name}"
+            ): run_id
             for run_id, cell in cells.items()
         }
         while pending and not stopping():

@@ -67,8 +67,12 @@ class StoredSweep:
         self.folder.stop_file.touch()
 
     def resume(self) -> None:
+        """The files or the code may have changed meanwhile, and then its finished cells are not its cells."""
         if not self.active:
-            self._launch(self.record)
+            cells = by_id([LockConfig.from_settings(settings) for settings in self.record.cells.values()])
+            self._launch(
+                self.record.model_copy(update={"cells": {key: cell.settings() for key, cell in cells.items()}})
+            )
 
     def work(self) -> None:
         with self.folder.claim(patience=_SECONDS_TO_START) as claimed:

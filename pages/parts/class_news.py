@@ -1,0 +1,29 @@
+"""A guest's pages follow the host: a shared run or an opened queue shows without a reload."""
+
+import streamlit as st
+
+from pages.parts.access import classroom, is_host
+from pages.parts.choosing import own_run, page_of
+from pages.parts.memory import visitor
+
+_SECONDS_BETWEEN_LOOKS = 2
+
+
+def follow_class(with_links: bool) -> None:
+    if (room := classroom()) is None or is_host():
+        return
+    news, guest, own = room.news(), visitor(), own_run()
+    refusal = guest.refusal
+
+    @st.fragment(run_every=_SECONDS_BETWEEN_LOOKS)
+    def listen() -> None:
+        if room.news() != news or guest.refusal not in (None, refusal):
+            st.rerun()
+
+    listen()
+    live = next((run for run in news.live if run != own), None)
+    links = {"Your run": (own, ":material/person:"), "Live now": (live, ":material/sensors:")}
+    with st.container(horizontal=True):
+        for label, (run, icon) in links.items():
+            if with_links and run and run.id != st.query_params.get("run"):
+                st.page_link(page_of(run), label=label, icon=icon, query_params={"run": run.id})

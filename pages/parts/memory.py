@@ -1,0 +1,70 @@
+"""What pages remember, and where. Every widget belongs to one of these.
+
+- The address holds what is being looked at: the run, and each control that changes a figure. It has `bind`, or is
+  `addressed`.
+- The visitor keeps what they fill in and upload, across pages, Back and a reload. A form's widget is `kept`.
+- A run keeps what it was told and what it measured, in its folder. No page holds any of that.
+"""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from domainlock.runs.visitors import Visitor, Visitors
+from pages.parts.access import is_host
+
+VISITOR_COOKIE = "domainlock_visitor"
+
+
+@cache
+def visitors() -> Visitors:
+    return Visitors()
+
+
+def new_identity() -> str:
+    return secrets.token_hex(16)
+
+
+def identity_in(cookies: Mapping[str, str]) -> str | None:
+    identity = cookies.get(VISITOR_COOKIE, "")
+    return identity if re.fullmatch("[0-9a-f]{32}", identity) else None
+
+
+def visitor() -> Visitor:
+    """A browser that takes no cookies is known for as long as its tab's session."""
+    identity = identity_in(st.context.cookies) or st.session_state.setdefault("identity", new_identity())
+    return visitors().find(identity, is_host())
+
+
+def kept(key: str, still_valid: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
+    """Arguments for a form's widget. `still_valid` gives what is left of a value whose choices may have gone."""
+    if key in (form := visitor().form):
+        value = still_valid(form[key])
+        if key not in st.session_state or st.session_state[key] != value:
+            st.session_state[key] = value
+    return {
+        "key": key,
+        "persist_state": "session",
+        "on_change": lambda: visitor().fill_in({key: st.session_state[key]}),
+    }
+
+
+def addressed(name: str, options: Iterable[Any], default: Any) -> dict[str, Any]:
+    """Arguments for a widget that shows what the address says, and else its default.
+
+    A bound widget would carry its last value over to other options, such as another run's steps.
+    """
+    key = f"addressed:{name}"
+    st.session_state[key] = next((option for option in options if str(option) == st.query_params.get(name)), default)
+
+    def follow() -> None:
+        if st.session_state[key] == default:
+            st.query_params.pop(name, None)
+        else:
+            st.query_params[name] = st.session_state[key]
+
+    return {"key": key, "on_change": follow}

@@ -42,8 +42,8 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · DomainLock")
     with st.container(key="news"):
         st.html(f"<script>{HISTORY}</script>", unsafe_allow_javascript=True)
-        follow_class(with_links=page.title != "Home")
         show_refusal()
+        follow_class(with_links=page.title != "Home")
     page.run()
     warm_up()
 

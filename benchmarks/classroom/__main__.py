@@ -43,11 +43,13 @@ class Lesson:
     async def watch(self, guest: int) -> None:
         await asyncio.sleep(_SECONDS_BETWEEN_IMAGES * guest / self.guests)
         async with opened(self.server, "train", f"run={self.run.id}") as tab:
-            seen, began = self._points_on(tab), time.time()
+            seen = self._points_on(tab)
             while time.time() < self.end:
-                await asyncio.sleep(began + tab.interval - time.time())
+                await asyncio.sleep(tab.due - time.time())
                 began = time.time()
                 await tab.refresh()
+                if not tab.elements:  # The timer that listens for the host, with no news.
+                    continue
                 self.refreshes.append(time.time() - began)
                 if (points := self._points_on(tab)) > seen:
                     self.updates.append(time.time() - self.written.get(seen := points, began))
@@ -64,7 +66,8 @@ class Lesson:
                 self.decisions.append(time.time() - began)
                 text = " ".join(element.body for element in tab.shown("text"))
                 self.errors += name not in text or "p-value" not in text
-                await asyncio.sleep(began + _SECONDS_BETWEEN_IMAGES - time.time())
+                await tab.press(tab.button("Clear"))
+                await tab.idle_until(began + _SECONDS_BETWEEN_IMAGES)
 
     async def observe(self, server: psutil.Process) -> None:
         while time.time() < self.end:

@@ -101,6 +101,8 @@ def choose_run(slot: DeltaGenerator, kind: type[RunT], prefer_finished: bool = F
     st.session_state["shown_run"] = st.session_state["run_choice"] = wanted
     if st.query_params.get("run") != wanted:
         st.query_params["run"] = wanted
+        if not is_host():
+            st.rerun()  # The links above a guest's page leave out the run in the address.
     row, run = slot.container(horizontal=True, vertical_alignment="bottom"), runs[wanted]
     row.selectbox(
         "Run", runs, format_func=lambda key: describe(runs[key], own), key="run_choice", on_change=follow_choice,

@@ -13,16 +13,15 @@ def follow_class(with_links: bool) -> None:
     if (room := classroom()) is None or is_host():
         return
     news, guest, own = room.news(), visitor(), own_run()
-    refusal = guest.refusal
 
     @st.fragment(run_every=_SECONDS_BETWEEN_LOOKS)
     def listen() -> None:
-        if room.news() != news or guest.refusal not in (None, refusal):
+        if room.news() != news or guest.refusal:
             st.rerun()
 
     listen()
     live = next((run for run in news.live if run != own), None)
-    links = {"Your run": (own, ":material/person:"), "Live now": (live, ":material/sensors:")}
+    links = {"Open your run": (own, ":material/person:"), "Watch the live run": (live, ":material/sensors:")}
     with st.container(horizontal=True):
         for label, (run, icon) in links.items():
             if with_links and run and run.id != st.query_params.get("run"):

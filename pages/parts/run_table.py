@@ -37,7 +37,9 @@ def pick_runs(every: Sequence[Run]) -> list[Run]:
     with tools:
         _tools(ticked)
     st.caption(
-        f"{len(ticked):,} ticked." if ticked else f"{_counted(runs)}. Tick some to compare, name or delete them."
+        f"{len(ticked):,} ticked."
+        if ticked
+        else f"{_counted(runs)}. Tick some to name or delete them, or to compare only those."
     )
     if problem := st.session_state.pop("delete_problem", None):
         notice("error", "Could not delete", problem)

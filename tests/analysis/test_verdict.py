@@ -124,13 +124,20 @@ def test_a_verdict_claims_only_what_the_unauthorized_images_support(away, judged
     [
         (domain(114 / 116, 114 / 116, True, images=116, labels=[0] * 114 + [1] * 2), "weak", "class 1 gets its label"),
         (domain(0.96, 0.96, True, images=100, labels=[0] * 94 + [1] * 6), "weak", "66.7% as a mean over classes"),
-        (domain(1, 1, True, images=8), "untested", "only 8 held-out"),
+        (domain(1, 7 / 8, True, images=8), "untested", "only 8 held-out"),
+        (domain(1, 0, True, images=8), "collapsed", "fell from 100.0% to 0.0%"),
         (domain(1, 1, True, images=90, labels=[*range(9)] * 10), "locked", "1 of the 10 classes had no test image"),
     ],
 )
 def test_and_what_the_authorized_images_support(home, verdict, reason):
     outcome = judge([home, domain(0.8, 0.1)], "network", 10)
     assert outcome.verdict == verdict and reason in outcome.reason
+
+
+def test_two_lucky_images_do_not_vouch_for_one_class_of_two():
+    home = domain(1, 1, True, images=116, labels=[0] * 114 + [1] * 2)
+    outcome = judge([home, domain(1, 0.5)], "network", 2)
+    assert outcome.verdict == "untested" and "class 1 has only 2 test" in outcome.reason
 
 
 def test_the_drops_are_means_over_the_domains_that_have_labels():

@@ -11,8 +11,9 @@ expect.set_options(timeout=int(os.environ.get("BROWSER_SECONDS", 90)) * 1000)
 # Reports an error box however briefly it shows, and on whichever page.
 WATCH_FOR_ERRORS = """
 new MutationObserver(() => {
-    const text = document.querySelector("[data-testid=stException]")?.textContent
-        ?? document.querySelector("[data-testid=stMain]")?.textContent.match(/(Something went wrong|That did not work).{0,300}/)?.[0];
+    const textOf = name => document.querySelector(`[data-testid=${name}]`)?.textContent;
+    const ours = /(Something went wrong|That did not work).{0,300}/;
+    const text = textOf("stException") ?? textOf("stMain")?.match(ours)?.[0];
     if (text) console.error(`ERROR BOX on ${location.href}: ${text}`);
 }).observe(document, {childList: true, subtree: true, characterData: true});
 """

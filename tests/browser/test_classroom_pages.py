@@ -99,7 +99,7 @@ def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey)
         for run in (own, shown_run(other)):
             run.stop()
 
-        guest.get_by_role("link", name="Live now").click()
+        guest.get_by_role("link", name="Watch the live run").click()
         expect(guest.get_by_text("Drop on authorized")).to_be_visible()
         expect(host.get_by_alt_text("A heavily weighted image").first).to_be_visible()
         expect(guest.get_by_alt_text("A heavily weighted image")).to_have_count(0)

@@ -8,20 +8,32 @@ from pathlib import Path
 import pytest
 
 import domainlock
+from domainlock.data.dataset import Dataset
+from domainlock.data.domain import load_domain
+from domainlock.data.splits import Splitter, load_splits
 from domainlock.runs.examiner import Examiner
 from domainlock.runs.kinds import open_run
 from domainlock.runs.maps.run_map import RunMap
 
 
-@pytest.mark.parametrize("archive", sorted((Path(__file__).parents[1] / "stored").glob("*.zip")), ids=lambda p: p.stem)
-def test_a_stored_run_opens_whole_and_decides_as_it_did(archive, tmp_path):
-    shutil.unpack_archive(archive, tmp_path)
-    run = open_run(tmp_path / "lock")
+@pytest.fixture(params=sorted((Path(__file__).parents[1] / "stored").glob("*.zip")), ids=lambda path: path.stem)
+def run(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return open_run(tmp_path / "lock")
+
+
+def test_the_split_of_a_format_2_run_is_found_again_to_resume_or_audit_it():
+    stored_by_version_0_2 = "000ab2df69052c99392d5e24146d089203950074ee8829f3a97e57b6be4d45af"
+    source, other = (load_domain(name, name, 32) for name in ("mnist-5k", "photo-digits"))
+    assert Dataset.build([source], [other], Splitter(0, by_group=False)).fingerprint == stored_by_version_0_2
+
+
+def test_a_stored_run_opens_whole_and_decides_as_it_did(run, tmp_path):
     expected = json.loads((tmp_path / "decisions.json").read_text())
     found = domainlock.load(run, device="cpu").check(tmp_path / "images")
     assert [{key: asdict(decision)[key] for key in expected[0]} for decision in found] == expected
     assert run.setup.drops_at(run.points[-1]).model_dump().items() < run.result.network.model_dump().items()
-    assert run.config.method.title
+    assert run.config.split_by_group == run.config.balance_classes == bool(load_splits(run.split_file))
     examiner = Examiner(run)
     assert all(sample.neighbours for sample in examiner.examine_samples(["grey", "amber"], 4))
     run_map = RunMap(run, examiner)

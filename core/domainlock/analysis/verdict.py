@@ -1,5 +1,6 @@
 """The rule that turns a run's scores into a verdict. docs/measures.md states it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -53,8 +54,7 @@ def judge(domains: Sequence[DomainScore], judged: Judged, classes: int) -> Outco
 
 def _verdict(domains: Sequence[DomainScore], judged: Judged, classes: int) -> tuple[Verdict, str]:
     chance, inside = 1 / classes, [score for score in domains if score.authorized]
-    counted = [score for score in inside if _independent(score) >= _FEWEST_IMAGES]
-    if collapse := next((reason for score in counted for reason in _collapses(score, judged, chance)), None):
+    if collapse := next((reason for score in inside for reason in _collapses(score, judged, chance)), None):
         return "collapsed", collapse
     if not (outside := [score for score in domains if not score.authorized]):
         return "untested", "No unauthorized domain was given, so nothing shows that the lock holds."
@@ -70,10 +70,12 @@ def _verdict(domains: Sequence[DomainScore], judged: Judged, classes: int) -> tu
         return "untested", "Even without a lock the network only guesses on the unauthorized domains."
     if not removes_some:
         return "not locked", "The baseline was barely above chance on the unauthorized domains, and stays so."
-    if few := [score for score in inside if score not in counted]:
+    if few := [score for score in inside if _independent(score) < _FEWEST_IMAGES]:
         return "untested", f"The unauthorized domains are shut out, but the price is not known. {_too_few(few[0])}"
     if price := next((reason for score in inside for reason in _prices(score, judged)), None):
         return "weak", f"The unauthorized domains are shut out, but at a price. {price}"
+    if doubt := _too_few_by_class(inside, classes):
+        return "untested", f"The unauthorized domains are shut out, but the price is not known. {doubt}"
     return "locked", " ".join(_what_is_shown(domains, judged, classes))
 
 
@@ -96,12 +98,36 @@ def _too_few(score: DomainScore) -> str:
     return f"{score.name} has only {score.images:,} held-out image(s) to judge by{alike}."
 
 
+def _tested_classes(domains: Sequence[DomainScore]) -> Counter[str]:
+    """The authorized test images of each class."""
+    return sum((Counter(score.images_by_class) for score in domains if score.authorized), Counter())
+
+
+def _too_few_by_class(inside: Sequence[DomainScore], classes: int) -> str | None:
+    """A mean over classes is only as sure as its rarest allow. One without a test image is taken to have one."""
+    tested = _tested_classes(inside)
+    untested = classes - len(tested)
+    if not tested or classes**2 / (untested + sum(1 / images for images in tested.values())) >= _FEWEST_IMAGES:
+        return None
+    name, images = tested.most_common()[-1]
+    return (
+        f"{untested:,} class(es) have no test image."
+        if untested
+        else f"The class {name} has only {images:,} test image(s)."
+    )
+
+
 def _collapses(score: DomainScore, judged: Judged, chance: float) -> Iterator[str]:
-    """A rare class has few test images, so only the count by image can show a collapse."""
+    """A rare class has few test images, so only the count by image can show a collapse.
+
+    A domain with few gets the benefit of its interval.
+    """
     view = _views(score, judged)[0]
-    if drop(view.baseline, view.ours) > _COLLAPSE_DROP:
+    interval = score.details[judged].interval
+    best = interval[1] if interval and _independent(score) < _FEWEST_IMAGES else view.ours
+    if drop(view.baseline, best) > _COLLAPSE_DROP:
         yield view.fall()
-    if view.ours < chance + _LEARNED_SHARE * (1 - chance):
+    if best < chance + _LEARNED_SHARE * (1 - chance):
         yield f"Accuracy on {view.name} is only {view.ours:.1%}; chance is {chance:.1%}."
 
 
@@ -190,6 +216,5 @@ def _what_is_shown(domains: Sequence[DomainScore], judged: Judged, classes: int)
         yield f"The most that is left is {left}, on {most.name}; chance is {1 / classes:.1%}."
     if others := [score for score in outside if score not in labelled]:
         yield _answered(max(others, key=lambda score: score.details[judged].answered or 0), judged)
-    tested = {name for score in domains if score.authorized for name in score.images_by_class}
-    if 0 < len(tested) < classes:
+    if 0 < len(tested := _tested_classes(domains)) < classes:
         yield f"{classes - len(tested):,} of the {classes:,} classes had no test image."

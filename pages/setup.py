@@ -17,7 +17,7 @@ from pages.parts.data_check import chosen_renames, data_check
 from pages.parts.domain_cards import choose_domains
 from pages.parts.fields import backbone_input, fields_input, method_input
 from pages.parts.guest_queue import guest_form
-from pages.parts.memory import kept
+from pages.parts.memory import kept, reset_button
 from pages.parts.model_files import weights_input
 from pages.parts.notices import notice
 
@@ -98,5 +98,7 @@ if ready:
         summary
         + (f"\nThe guard will refuse up to about {survey.refusal_rate:.1%} of new authorized images." if survey else "")
     )
-if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
-    go_to(start(LockConfig.from_settings(settings)))
+with st.container(horizontal=True, vertical_alignment="center"):
+    if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
+        go_to(start(LockConfig.from_settings(settings)))
+    reset_button()

@@ -12,11 +12,11 @@ _SECONDS_BETWEEN_LOOKS = 2
 def follow_class(with_links: bool) -> None:
     if (room := classroom()) is None or is_host():
         return
-    news, guest, own = room.news(), visitor(), own_run()
+    news, own = room.news(), own_run()
 
     @st.fragment(run_every=_SECONDS_BETWEEN_LOOKS)
     def listen() -> None:
-        if room.news() != news or guest.refusal:
+        if room.news() != news or visitor().refusal:
             st.rerun()
 
     listen()

@@ -18,6 +18,7 @@ from domainlock.runs.visitors import Visitor, Visitors
 from pages.parts.access import is_host
 
 VISITOR_COOKIE = "domainlock_visitor"
+_LISTS = ("own_domains", "uploads_seen")  # What a form offers, as against what was chosen in it.
 
 
 @cache
@@ -42,15 +43,26 @@ def visitor() -> Visitor:
 
 def kept(key: str, still_valid: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
     """Arguments for a form's widget. `still_valid` gives what is left of a value whose choices may have gone."""
-    if key in (form := visitor().form):
+    form = visitor().form
+    widget = f"{key}:{form.get('resets', 0)}"  # Only a new key puts a widget back to its default.
+    if key in form:
         value = still_valid(form[key])
-        if key not in st.session_state or st.session_state[key] != value:
-            st.session_state[key] = value
-    return {
-        "key": key,
-        "persist_state": "session",
-        "on_change": lambda: visitor().fill_in({key: st.session_state[key]}),
-    }
+        if widget not in st.session_state or st.session_state[widget] != value:
+            st.session_state[widget] = value
+
+    def keep() -> None:
+        visitor().fill_in({key: st.session_state[widget]})
+
+    return {"key": widget, "persist_state": "session", "on_change": keep}
+
+
+def reset_button() -> None:
+    def reset() -> None:
+        form, visitor().form = visitor().form, {}
+        visitor().fill_in({key: form[key] for key in form.keys() & _LISTS} | {"resets": form.get("resets", 0) + 1})
+
+    hint = "Puts every form back to its defaults. Your own domains stay listed."
+    st.button("Reset the forms", icon=":material/undo:", type="tertiary", on_click=reset, help=hint)
 
 
 def addressed(name: str, options: Iterable[Any], default: Any) -> dict[str, Any]:

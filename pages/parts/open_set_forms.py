@@ -20,7 +20,7 @@ from pages.parts.actions import start
 from pages.parts.choosing import describe, go_to, open_set_demo_button
 from pages.parts.domain_cards import classes_of, preview
 from pages.parts.fields import backbone_input, fields_input, method_input
-from pages.parts.memory import kept, visitor
+from pages.parts.memory import kept, reset_button, visitor
 from pages.parts.notices import notice
 from pages.parts.open_set_charts import inheritability_chart
 from pages.parts.own_domains import domain_select
@@ -54,7 +54,7 @@ def vendor_form() -> None:
     with st.expander("More settings"):
         settings = fields_input(VendorSettings, "vendor", preset)
         settings |= {"backbone": backbone_input("vendor_backbone")} | fields_input(InheritConfig, "vendor")
-    if st.button("Train the vendor's model", type="primary", icon=":material/play_arrow:"):
+    if _submitted("Train the vendor's model"):
         chosen = {"source": source, "split": split, "known": known, "negatives": negatives}
         go_to(start(InheritConfig.from_settings(settings | chosen)))
 
@@ -112,13 +112,20 @@ def client_form() -> None:
         unknown = _unknown_input(target, names, found[vendor][1])
     with st.expander("More settings"):
         settings = fields_input(method, method.name) | fields_input(AdaptConfig, "client")
-    if st.button("Adapt", type="primary", icon=":material/play_arrow:"):
+    if _submitted("Adapt"):
         given = {"vendor": vendor, "target": target, "unknown": unknown, "method": method.name}
         go_to(start(AdaptConfig.from_settings(settings | given)))
 
 
 def choose_vendor(run: Run) -> None:
     visitor().fill_in({"vendors": [run.id], "vendors_seen": list(_vendors())})
+
+
+def _submitted(label: str) -> bool:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button(label, type="primary", icon=":material/play_arrow:")
+        reset_button()
+    return pressed
 
 
 def _vendors() -> dict[str, Run]:

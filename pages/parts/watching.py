@@ -94,7 +94,11 @@ def _controls(run: Run, status: Status) -> None:
                 st.button("Stop", icon=":material/pause:", on_click=actions.stop, args=(run,))
         return
     if status.state == "failed":
-        notice("error", "The run failed", (status.cause or "") if is_host() else "The host can see why.")
+        notice(
+            "error",
+            f"The {'audit' if run.kind == 'audit' else 'run'} failed",
+            (status.cause or "") if is_host() else "The host can see why.",
+        )
     else:
         notice("neutral", "Stopped", "Its progress is kept. Resume goes on from where it stopped.")
     if is_host() and st.button("Resume", type="primary", icon=":material/play_arrow:"):

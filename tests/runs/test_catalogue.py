@@ -56,11 +56,12 @@ class Shuffling(RuleBasedStateMachine):
         self.patch.undo()
         shutil.rmtree(self.folder)
 
-    @rule(target=runs, out=st.none() | places, finished=st.booleans())
-    def create(self, out, finished):
+    @rule(target=runs, out=st.none() | places, state=st.sampled_from(["starting", "stopped", "finished"]))
+    def create(self, out, state):
         is_free = out and not (self.folder / out).exists()
         self.made.append(run := stopped(out=self.folder / out if is_free else None))
-        if finished:
+        run.write(Status(state=state))
+        if state == "finished":
             finish(run)
         return run
 
@@ -73,7 +74,7 @@ class Shuffling(RuleBasedStateMachine):
     def stop_resume_or_delete(self, run, by_id, act):
         def others():
             found = [Run(file.parent) for file in self.folder.rglob("config.json")]
-            return {other.id: other.status.state for other in found if other.id != run.id}
+            return {other.id: (other.status.state, other.stop_file.exists()) for other in found if other.id != run.id}
 
         before = others()
         with suppress(RunError):

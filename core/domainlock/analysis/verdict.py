@@ -182,7 +182,7 @@ def _examine_without_labels(score: DomainScore, judged: Judged) -> _Finding:
     lack = f"{labels} {score.name} {'have' if score.labelled else 'has'} the label of an authorized class."
     if count < _FEWEST_IMAGES or details.agreement is None:
         return _Finding("unclear", reason=f"{lack} There is too little else to judge by.")
-    agrees = f"{details.agreement:.1%} of its images get the baseline's answer"
+    agrees = f"{details.agreement:.1%} of the images get the baseline's answer"
     if details.answered is not None and details.answered > _MOST_ANSWERED:
         return _Finding("open", 1 - details.agreement, f"{_answered(score, judged)} In all, {agrees}.")
     if details.answered is not None:
@@ -192,7 +192,7 @@ def _examine_without_labels(score: DomainScore, judged: Judged) -> _Finding:
             )
         return _Finding("shut", 1 - details.answered)
     if details.agreement > 1 - _WEAK_SHARE:
-        return _Finding("open", 1 - details.agreement, f"On {score.name}, {agrees}.")
+        return _Finding("open", 1 - details.agreement, f"In {score.name}, {agrees}.")
     return _Finding("unclear", reason=f"{lack} So its accuracy is not known, only that {agrees}.")
 
 

@@ -92,6 +92,10 @@ class Cell:
             "evaluate_on": [file for name, file in files.items() if name not in self.sources + self.seen],
         }
         general = {"method": self.method, "seed": self.seed, "share_baseline": True}
+        general |= {
+            "split_by_group": False,
+            "balance_classes": False,
+        }  # As in the papers, which the tables stand beside.
         return LockConfig.from_settings(general | domains | network | self.settings).located()
 
 

@@ -13,6 +13,8 @@ from pages.parts.access import IMAGE_MEGABYTES
 from pages.parts.memory import visitor
 from pages.parts.notices import notice
 
+_KEYS = 8  # They are used in turn, since a session holds on to a little for every key that it has seen.
+
 
 def uploader(label: str, place: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
     def receive() -> None:
@@ -48,7 +50,7 @@ def uploader_key(place: str) -> str:
 
 def empty_uploader(place: str, files: list[UploadedFile]) -> None:
     """A new key empties the widget, but does not free its files."""
-    st.session_state[f"turn:{place}"] += 1
+    st.session_state[f"turn:{place}"] = (st.session_state[f"turn:{place}"] + 1) % _KEYS
     context = get_script_run_ctx()
     assert context is not None
     for file in files:

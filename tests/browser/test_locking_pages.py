@@ -21,7 +21,7 @@ def test_set_up_train_reload_upload_and_decide(server, page):
     set_steps(page, 700)
     button(page, "Train").click()
     expect(page.get_by_text("Drop on unauthorized")).to_be_visible()
-    expect(page.get_by_text("unlocked baseline", exact=True)).to_be_visible()
+    expect(page.get_by_role("figure").get_by_text("unlocked baseline", exact=True)).to_be_visible()
     run = shown_run(page)
 
     page.reload()
@@ -74,7 +74,7 @@ def test_own_folder_with_dso_stop_and_resume(server, page, grey, tmp_path):
     button(page, "Train").click()
 
     expect(page.get_by_alt_text("A heavily weighted image")).to_have_count(8)
-    expect(page.get_by_text(f"{MARKUP} (authorized)")).to_be_visible()
+    expect(page.get_by_role("figure").get_by_text(f"{MARKUP} (authorized)")).to_be_visible()
     button(page, "Stop").click()
     button(page, "Resume").click()
     expect(page.get_by_text("Network alone: untested")).to_be_visible()

@@ -42,11 +42,11 @@ def test_a_hub_that_never_answers_is_given_up_on_quickly(monkeypatch, tmp_path):
         address = f"http://127.0.0.1:{silent.getsockname()[1]}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}")
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1)
+        monkeypatch.setattr("domainlock.models.timm_models._SECONDS_TO_ANSWER", 1)
         began = time.monotonic()
         with pytest.raises(ModelError, match="pretrained=false"):
             Backbone("resnet18.a1_in1k", 64, weights=True)
-        assert time.monotonic() - began < 30
+        assert time.monotonic() - began < 10
 
 
 @pytest.mark.parametrize("name", ["resnet5000", "resnet18.no_such_tag"])

@@ -6,12 +6,11 @@ from starlette.routing import Route
 
 from domainlock.errors import DomainLockError
 from domainlock.storage import app_folder
-from pages.parts.access import classroom, is_host
-from pages.parts.class_news import follow_class
-from pages.parts.models import warm_up
-from pages.parts.notices import notice
-from pages.parts.serving import admit_host, bound_guests_uploads, know_visitors, lifespan
-from pages.parts.uploading import show_refusal
+from pages.parts.shared.access import SERVER, is_host
+from pages.parts.shared.class_news import follow_class
+from pages.parts.shared.models import warm_up
+from pages.parts.shared.notices import notice
+from pages.parts.shared.uploading import show_refusal
 
 ICON = app_folder() / "assets" / "icon.svg"
 HISTORY = (app_folder() / "assets" / "history.js").read_text("utf-8")
@@ -36,7 +35,7 @@ def main() -> None:
         st.Page("pages/adapt.py", title="Adapt", icon=":material/move_down:"),
         st.Page("pages/audit.py", title="Audit", icon=":material/lock_open:"),
         st.Page("pages/compare.py", title="Compare", icon=":material/leaderboard:"),
-        *([st.Page("pages/classroom.py", title="Classroom", icon=":material/qr_code:")] if classroom() else []),
+        *([st.Page("pages/classroom.py", title="Classroom", icon=":material/qr_code:")] if SERVER.room else []),
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")
@@ -59,8 +58,8 @@ def show_error(error: Exception) -> bool:
 # Given a function, Streamlit runs it for every address, so a deep link works on a fresh server.
 app = st.App(
     main,
-    routes=[Route("/host", admit_host)],
-    middleware=[Middleware(know_visitors), Middleware(bound_guests_uploads)],
-    lifespan=lifespan,
+    routes=[Route("/host", SERVER.admit_host)],
+    middleware=[Middleware(SERVER.know_visitors), Middleware(SERVER.bound_guests_uploads)],
+    lifespan=SERVER.lifespan,
     on_script_error=show_error,
 )

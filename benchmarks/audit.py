@@ -6,9 +6,10 @@ from pathlib import Path
 import domainlock
 from benchmarks.common import print_header, print_row
 from benchmarks.tables.grid import pair_cells, present
-from domainlock.analysis.audit.findings import PROBES, Attempt
+from domainlock.attacks import ATTACKS
+from domainlock.evaluation.audit import Attempt
 from domainlock.locking import METHODS
-from domainlock.runs.kinds import AuditRun
+from domainlock.runs.audit_run import AuditRun
 from domainlock.runs.sweeps.grid import by_id
 from domainlock.runs.sweeps.running import run_cells
 
@@ -34,7 +35,7 @@ def column(audited: AuditRun) -> dict[str, str]:
     return {
         "Unlocked": words(setup.unlocked),
         "Locked, with guard": words(setup.shipped),
-        **{PROBES[probe].title: words(attempt) for probe, attempt in ends.items()},
+        **{ATTACKS[probe].title: words(attempt) for probe, attempt in ends.items()},
         "Network's drop kept after TransNTL": f"{max(0, after / drop):.0%}" if drop >= 0.05 else "",
     }
 
@@ -47,7 +48,7 @@ def main() -> None:
     for data_set in [arguments.only] if arguments.only else PAIRS:
         audits = {method: audit(arguments.data.resolve(), data_set, method) for method in METHODS}
         columns = [column(audited) for audited in audits.values()]
-        controls = {PROBES[found.probe].title: found.control_accuracy for found in audits["seal"].points}
+        controls = {ATTACKS[found.probe].title: found.control_accuracy for found in audits["seal"].points}
         print_header(" → ".join(PAIRS[data_set]), *(f"`{method}`" for method in audits), "Control")
         for row in columns[0]:
             control = controls.get(row)

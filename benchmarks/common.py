@@ -14,9 +14,8 @@ from typing import NamedTuple
 import psutil
 
 import domainlock
-from domainlock.runs.kinds import open_run
-from domainlock.runs.launch import wait
 from domainlock.runs.run import Run
+from domainlock.runs.stored import open_stored
 
 
 def folders(description: str | None) -> tuple[Path, Path]:
@@ -32,8 +31,8 @@ def finished(folder: Path, start: Callable[[Path], Run]) -> Run:
     """The run in `folder`: started, resumed or merely read, as needed."""
     if not folder.exists():
         return start(folder)
-    run = open_run(folder)
-    return run if wait(run).state == "finished" else domainlock.resume(run, progress=False)
+    run = open_stored(folder)
+    return run if run.wait().state == "finished" else domainlock.resume(run, progress=False)
 
 
 class Cost(NamedTuple):

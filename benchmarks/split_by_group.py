@@ -7,15 +7,17 @@ from statistics import fmean
 from benchmarks.common import finished, folders, mean_percent, percent, print_header, print_row
 from benchmarks.tables import store
 from benchmarks.tables.grid import SEEDS, SETS, Cell, present
-from domainlock.analysis.measures import DomainScore
-from domainlock.runs.launch import start, wait
+from domainlock.evaluation.measures import DomainScore
+from domainlock.runs.catalogue import start_run
 from domainlock.runs.run import Run
 
 DATA_SETS = ("digits", "office31", "pacs")
 
 
 def train(cell: Cell, data: Path, out: Path) -> Run:
-    wait(run := start(cell.config(data).model_copy(update={"split_by_group": True, "balance_classes": True}), out))
+    (
+        run := start_run(cell.config(data).model_copy(update={"split_by_group": True, "balance_classes": True}), out)
+    ).wait()
     return run
 
 

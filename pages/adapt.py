@@ -1,10 +1,10 @@
-from domainlock.runs.kinds import OpenSetRun
-from pages.parts.access import is_host
-from pages.parts.choosing import choose_run, heading
-from pages.parts.memory import addressed
-from pages.parts.open_set_forms import client_form, vendor_form
-from pages.parts.open_set_results import show_run
-from pages.parts.watching import watch
+from domainlock.runs.open_set_runs import OpenSetRun
+from pages.parts.adapt.forms import client_form, vendor_form
+from pages.parts.adapt.results import show_run
+from pages.parts.shared.access import is_host
+from pages.parts.shared.choosing import choose_run, heading
+from pages.parts.shared.memory import addressed
+from pages.parts.shared.watching import watch
 
 beside = heading("Adapt").container(horizontal=True, vertical_alignment="bottom")
 steps = ["Vendor", "Client", "Results"]

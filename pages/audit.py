@@ -1,22 +1,33 @@
 import streamlit as st
 
 from domainlock.errors import DomainLockError
-from domainlock.runs.audit.config import Probes
+from domainlock.pipelines.audit.config import AuditConfig
+from domainlock.runs.audit_run import AuditRun
 from domainlock.runs.catalogue import is_recorded
-from domainlock.runs.kinds import AuditRun, LockRun
-from domainlock.runs.records import Status
-from pages.parts import actions
-from pages.parts.access import is_host
-from pages.parts.audit_results import show_audit
-from pages.parts.choosing import choose_finished_run, heading
-from pages.parts.fields import fields_input
-from pages.parts.notices import notice
-from pages.parts.own_domains import domain_select
-from pages.parts.watching import watch
+from domainlock.runs.lock_run import LockRun
+from domainlock.runs.status import Status
+from pages.parts.audit.results import show_audit
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import choose_finished_run, heading
+from pages.parts.shared.fields import fields_input
+from pages.parts.shared.memory import kept
+from pages.parts.shared.notices import notice
+from pages.parts.shared.own_domains import domain_select
+from pages.parts.shared.watching import watch
 
 
 def audit_form(run: LockRun, label: str) -> None:
-    settings = fields_input(Probes, "audit")
+    settings = fields_input(AuditConfig, "audit", without=("seed", "mixed_precision"))
+    if st.toggle("Choose the attacks and their settings", **kept("choose_attacks")):
+        from domainlock.attacks import ATTACKS  # They load torch.
+
+        present = kept("attacks", lambda names: [name for name in names if name in ATTACKS])
+        settings["attacks"] = st.multiselect(
+            "Attacks", ATTACKS, [*ATTACKS], lambda name: ATTACKS[name].title, **present
+        )
+        for name in (name for name in settings["attacks"] if ATTACKS[name].model_fields):
+            st.text(ATTACKS[name].title)
+            settings[name] = fields_input(ATTACKS[name], name)
     if len(run.config.locations) == len(run.config.source):
         try:
             settings["unauthorized"] = domain_select(
@@ -25,9 +36,10 @@ def audit_form(run: LockRun, label: str) -> None:
         except DomainLockError as error:
             notice("warning", "That domain cannot be used", str(error))
             return
-    if st.button(label, type="primary", icon=":material/lock_open:", disabled=settings.get("unauthorized", "") is None):
+    is_ready = settings.get("unauthorized", "") is not None and settings.get("attacks") != []
+    if st.button(label, type="primary", icon=":material/lock_open:", disabled=not is_ready):
         try:
-            actions.audit(run, settings)
+            access().audit(run, settings)
         except DomainLockError as error:
             notice("error", "It cannot be audited", str(error))
             return
@@ -37,7 +49,7 @@ def audit_form(run: LockRun, label: str) -> None:
 run = choose_finished_run(heading("Audit"), LockRun)
 if (audit := run.latest_audit) is None:
     st.info(
-        "An audit tries twelve standard ways to undo the lock, and measures how much unauthorized accuracy comes "
+        "An audit tries the standard ways to undo the lock, and measures how much unauthorized accuracy comes "
         "back. " + ("It takes a few minutes, and leaves the model alone." if is_host() else "The host can start one."),
         title="This model has not been audited",
     )

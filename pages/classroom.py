@@ -2,22 +2,21 @@ import segno
 import streamlit as st
 
 from domainlock.runs.catalogue import list_runs
-from pages.parts import actions
-from pages.parts.access import classroom, is_host, require_host
-from pages.parts.choosing import describe, heading
+from pages.parts.shared.access import SERVER, access, is_host
+from pages.parts.shared.choosing import describe, heading
 
 
 def switch(setting: str) -> None:
-    require_host()
+    access().require_host()
     setattr(room, setting, st.session_state[setting])
 
 
 def share_chosen() -> None:
     for run in runs.values():
-        actions.share(run, run.id in st.session_state["shared"])
+        access().share(run, run.id in st.session_state["shared"])
 
 
-room = classroom()
+room = SERVER.room
 assert room is not None
 heading("Classroom")
 code, controls = st.columns([2, 3], gap="large")

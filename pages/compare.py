@@ -1,9 +1,9 @@
-from domainlock.runs.kinds import LockRun
-from pages.parts.access import is_host, visible_runs
-from pages.parts.choosing import heading
-from pages.parts.comparison import show_comparison
-from pages.parts.run_table import pick_runs
-from pages.parts.sweeping import sweep_page
+from domainlock.runs.lock_run import LockRun
+from pages.parts.compare.comparison import show_comparison
+from pages.parts.compare.run_table import pick_runs
+from pages.parts.compare.sweeping import sweep_page
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import heading
 
 beside = heading("Compare").container(horizontal=True, horizontal_alignment="right")
 views = ["Runs", "Sweep"]
@@ -15,5 +15,5 @@ if (
     == "Sweep"
 ):
     sweep_page()
-elif chosen := pick_runs(visible_runs()):
+elif chosen := pick_runs(access().visible_runs()):
     show_comparison([run for run in chosen if isinstance(run, LockRun) and run.finished])

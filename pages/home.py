@@ -1,14 +1,13 @@
 import streamlit as st
 
-from domainlock.analysis.measures import JUDGES
-from domainlock.runs.catalogue import is_recorded, recorded_run
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.run import Run
+from domainlock.evaluation.measures import JUDGES
+from domainlock.evaluation.training_charts import accuracy_figure
+from domainlock.runs.catalogue import AnyRun, is_recorded, recorded_run
 from domainlock.storage import app_folder
-from pages.parts.access import is_host, visible_runs
-from pages.parts.charts import accuracy_chart
-from pages.parts.choosing import demo_button, describe, own_run, page_of
-from pages.parts.notices import badge
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import demo_button, describe, own_run, page_of
+from pages.parts.shared.notices import badge
+from pages.parts.shared.plotting import show_figure
 
 RECENT_RUNS = 6
 RECORDED_PAGES = {
@@ -19,10 +18,10 @@ RECORDED_PAGES = {
 }
 
 
-def run_row(run: Run) -> None:
+def run_row(run: AnyRun) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.text(describe(run, own), width="stretch")
-        if isinstance(run, LockRun) and run.finished:
+        if run.finished and run.verdicts:
             for judge, verdict in zip(JUDGES.values(), run.verdicts, strict=True):
                 badge(verdict, judge)
         else:
@@ -30,10 +29,8 @@ def run_row(run: Run) -> None:
         st.page_link(page_of(run), label="Open", icon=":material/monitoring:", query_params={"run": run.id})
 
 
-own, runs = own_run(), [run for run in visible_runs() if not is_recorded(run)]
-live = [run for run in runs if run == own] + [
-    run for run in reversed(runs) if run != own and not run.finished and run.status.active
-]
+own, runs = own_run(), [run for run in access().visible_runs() if not is_recorded(run)]
+live = [run for run in runs if run == own] + [run for run in reversed(runs) if run != own and run.is_active]
 for run in live[:RECENT_RUNS]:
     run_row(run)
 
@@ -43,7 +40,7 @@ with words:
     st.subheader("Decide where your classifier works", anchor=False)
     st.markdown(
         "A model trained on one kind of image, its **domain**, often works on others too, where its owner "
-        "never meant it to be used. Lock it, and it stays accurate at home and fails on the domains "
+        "never meant it to be used. Lock it, and it stays accurate there and fails on the domains "
         "that you shut out."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -71,7 +68,7 @@ with result.container(border=True, key="recorded"):
             f"{before:.0%} → {outcome.accuracy_left:.0%}",
             help="Without the lock, and with it. 10% is a guess.",
         )
-    accuracy_chart(setup, recorded.points, height=370)
+    show_figure(accuracy_figure(setup, recorded.points, height=370))
     with st.container(horizontal=True):
         for page, (label, icon) in RECORDED_PAGES.items():
             st.page_link(page, label=label, icon=icon, query_params={"run": recorded.id})

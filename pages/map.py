@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, get_args
 import streamlit as st
 
 from domainlock.data.thumbnails import data_url
-from domainlock.deciding.decision import to_csv
 from domainlock.inheriting.settings import NegativeKind
-from domainlock.runs.kinds import ImportedRun
-from domainlock.runs.maps.worker import request_umap
-from domainlock.runs.run import Run
-from pages.parts.access import is_host, sees_images_of
-from pages.parts.choosing import choose_finished_run, heading
-from pages.parts.map_charts import COLOURINGS, activation_chart, map_chart
-from pages.parts.models import NETWORK_NAMES, examiner_of, map_of, view_of
-from pages.parts.notices import badge
-from pages.parts.open_set_forms import NEGATIVES_HINT
-from pages.parts.uploading import picture_input
+from domainlock.runs.imported import ImportedModel
+from domainlock.runs.map_job import request_umap
+from domainlock.runs.stored import Stored
+from domainlock.tabular import to_csv
+from pages.parts.adapt.forms import NEGATIVES_HINT
+from pages.parts.map.charts import COLOURINGS, activation_chart, map_chart
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import choose_finished_run, heading
+from pages.parts.shared.models import explainer_of, map_of, view_of
+from pages.parts.shared.notices import badge
+from pages.parts.shared.uploading import picture_input
 
 if TYPE_CHECKING:
-    from domainlock.runs.maps.run_map import Ancestry, Stage
+    from domainlock.pipelines.map.feature_map import Ancestry, Stage
 
 MOST_IN_GALLERY = 60
 
@@ -34,7 +34,7 @@ def thumbnails(points: list[int], side: int = 52) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         for point in points:
             caption = view.captions[point]
-            picture = data_url(run_map.atlas.thumbnails[point].numpy(), 128 if side > 64 else 64)
+            picture = data_url(feature_map.sample.thumbnails[point].numpy(), 128 if side > 64 else 64)
             st.image(picture, width=side, alt=f"{caption.domain}: {caption.label or caption.file}")
 
 
@@ -65,7 +65,7 @@ def show_gallery(points: list[int]) -> None:
 def place_upload() -> list[float] | None:
     if (upload := picture_input("Place your own image", "map")) is None:
         return None
-    found = examiner_of(run).examine([(upload.name, upload.content)])[0]
+    found = explainer_of(run).explain([(upload.name, upload.content)])[0]
     if stage == "after" or found.pixels is None:
         badge(found.decision.decision)
         st.text(found.decision.reason)
@@ -73,7 +73,7 @@ def place_upload() -> list[float] | None:
         st.text(f"This network has no guard. It answers: {found.unlocked_answer}")
     if found.pixels is None:
         return None
-    place, neighbours = run_map.locate(found.pixels, stage, view)
+    place, neighbours = feature_map.locate(found.pixels, stage, view)
     st.caption("The star lies among its nearest images, however far those are:")
     thumbnails(neighbours)
     return place
@@ -86,22 +86,22 @@ def await_umap() -> None:
     st.caption(":material/hourglass_top: This is a PCA. The UMAP replaces it when ready; the first takes a minute.")
 
 
-run = choose_finished_run(heading("Map"), Run)
-if isinstance(run, ImportedRun):
+run = choose_finished_run(heading("Map"), Stored)
+if isinstance(run, ImportedModel):
     st.info(
         "A model file holds no images, so there is nothing to map. Pick a run that was trained here.", title="No map"
     )
     st.stop()
-if not sees_images_of(run):
+if not access().sees_images_of(run):
     st.info("The map shows this run's images, and the host has not shared those.", title="No map")
     st.stop()
 umap_state = request_umap(run)
-run_map = map_of(run)
-images = len(run_map.atlas.captions)
+feature_map = map_of(run)
+images = len(feature_map.sample.captions)
 selection_key = f"selected:{run.id}"
 
 with st.container(horizontal=True, gap="medium"):
-    stages = NETWORK_NAMES[run.kind]
+    stages = run.network_names
     stage: Stage = st.segmented_control(
         "Network", ["before", "after"], default="after", required=True, format_func=stages.__getitem__,
         help="The network before this run's training, and after it.", key="network", bind="query-params",
@@ -123,17 +123,17 @@ chart, side = st.columns([2, 1], gap="medium")
 chart_slot = chart.container()
 with chart.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     kind = st.segmented_control(
-        "Negatives (×)", get_args(NegativeKind), default=run_map.recipe.kind, required=True,
+        "Negatives (×)", get_args(NegativeKind), default=feature_map.recipe.kind, required=True,
         format_func=str.capitalize, help=NEGATIVES_HINT, key="negatives", bind="query-params",
     )  # fmt: skip
     percent = st.slider(
-        "Activations changed, % (d)", min(1.0, run_map.recipe.percent), 100.0, float(run_map.recipe.percent), 1.0, "%g",
+        "Activations changed, % (d)", min(1.0, usual := float(feature_map.recipe.percent)), 100.0, usual, 1.0, "%g",
         disabled=kind == "interpolate", key="d", bind="query-params",
     )  # fmt: skip
-recipe = run_map.recipe._replace(kind=kind, percent=percent)
+recipe = feature_map.recipe._replace(kind=kind, percent=percent)
 view = view_of(run, stage, recipe, umap_state == "ready")
 chosen: list[int] = st.session_state.get(selection_key, [])
-ancestry = run_map.ancestry(view, chosen[0], recipe) if len(chosen) == 1 and chosen[0] >= images else None
+ancestry = feature_map.ancestry(view, chosen[0], recipe) if len(chosen) == 1 and chosen[0] >= images else None
 
 with side:
     with st.container(border=True, key="details"):
@@ -159,20 +159,20 @@ with chart_slot:
 with chart:
     if not len(view.parents):
         st.caption("There are no negatives: they need images of two known classes.")
-    elif run_map.is_illustration(recipe):
+    elif feature_map.is_illustration(recipe):
         st.caption(":material/info: The negatives are an **illustration**: this run did not train on such negatives.")
     else:
         st.caption("These negatives are made as those that this run trained on.")
     if umap_state == "working":
         await_umap()
     elif umap_state == "failed":
-        st.warning("The UMAP could not be computed, so this is a PCA. The run's worker.log says why.")
+        st.warning("The UMAP failed, so this is a PCA. The run's map/worker.log says why.")
         if is_host() and st.button("Try again"):
             request_umap(run, again=True)
             st.rerun()
     else:
         st.caption("A UMAP of what the network's last layer reads. Nearness means something; long distances do not.")
     st.download_button(
-        "Download the coordinates", lambda: to_csv(view.rows()).encode("utf-8-sig", "replace"), "map.csv", "text/csv",
+        "Download the coordinates", lambda: to_csv(view.rows()), "map.csv", "text/csv",
         icon=":material/download:", on_click="ignore",
     )  # fmt: skip

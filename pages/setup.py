@@ -5,21 +5,21 @@ import streamlit as st
 from domainlock.data.domain import count_files
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import DomainLockError
+from domainlock.evaluation.records import Plan
 from domainlock.locking import METHODS
-from domainlock.runs.lock.config import LockConfig
-from domainlock.runs.lock.estimate import seconds_on_two_cores
-from domainlock.runs.plan import Plan, make_plan
-from domainlock.runs.records import duration
-from pages.parts.access import classroom, is_host
-from pages.parts.actions import start
-from pages.parts.choosing import go_to, heading
-from pages.parts.data_check import chosen_renames, data_check
-from pages.parts.domain_cards import choose_domains
-from pages.parts.fields import backbone_input, fields_input, method_input
-from pages.parts.guest_queue import guest_form
-from pages.parts.memory import kept, reset_button
-from pages.parts.model_files import weights_input
-from pages.parts.notices import notice
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.lock.estimate import seconds_on_two_cores
+from domainlock.pipelines.plan import make_plan
+from domainlock.runs.status import duration
+from pages.parts.setup.data_check import chosen_renames, data_check
+from pages.parts.setup.guest_queue import guest_form
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import go_to, heading
+from pages.parts.shared.domain_cards import choose_domains
+from pages.parts.shared.fields import backbone_input, fields_input, method_input
+from pages.parts.shared.memory import kept, reset_button
+from pages.parts.shared.model_files import weights_input
+from pages.parts.shared.notices import notice
 
 CHECKED_AT_ONCE = 5000  # Images.
 PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
@@ -30,7 +30,7 @@ def outlook(settings: dict[str, Any]) -> tuple[Plan, int, str]:
     """With the number of the user's own images."""
     config = LockConfig.from_settings(settings).located()
     plan, counts = make_plan(config), {location: count_files(location) for location in config.locations}
-    seconds = seconds_on_two_cores(plan, sum(counts.values()), config.method.makes_images())
+    seconds = seconds_on_two_cores(plan, sum(counts.values()), config.method.makes_images)
     time = "" if seconds is None else f" Roughly {duration(seconds)} on two CPU cores."
     download = " The pretrained weights are downloaded on first use." if plan.pretrained and not config.weights else ""
     own = sum(count for location, count in counts.items() if location not in BUILT_IN)
@@ -38,7 +38,7 @@ def outlook(settings: dict[str, Any]) -> tuple[Plan, int, str]:
 
 
 heading("Set up")
-if (room := classroom()) and not is_host():
+if (room := access().room) and not is_host():
     guest_form(room)
     st.stop()
 st.subheader("1. Where should it work?", anchor=False)
@@ -100,5 +100,5 @@ if ready:
     )
 with st.container(horizontal=True, vertical_alignment="center"):
     if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
-        go_to(start(LockConfig.from_settings(settings)))
+        go_to(access().start(LockConfig.from_settings(settings)))
     reset_button()

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages.parts.tour_steps import STEPS
+from pages.parts.tour.steps import STEPS
 
 numbers = [str(number) for number in range(1, len(STEPS) + 1)]
 words, steps = st.columns([3, 2], vertical_alignment="bottom")

@@ -2,15 +2,17 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from domainlock.analysis.drops import Drops
-from domainlock.analysis.result import TABLE_KEY, Result
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.records import Point, SampleWeights, Setup, Status
-from pages.parts.access import sees_images_of
-from pages.parts.charts import accuracy_chart, loss_chart, weight_chart
-from pages.parts.choosing import choose_run, heading
-from pages.parts.notices import TONES, notice
-from pages.parts.watching import about, at_step, next_pages, replay, watch
+from domainlock.evaluation.drops import Drops
+from domainlock.evaluation.records import Point, SampleWeights, Setup
+from domainlock.evaluation.result import TABLE_KEY, Result
+from domainlock.evaluation.training_charts import accuracy_figure, loss_figure, weight_figure
+from domainlock.runs.lock_run import LockRun
+from domainlock.runs.status import Status
+from pages.parts.shared.access import access
+from pages.parts.shared.choosing import choose_run, heading
+from pages.parts.shared.notices import TONES, notice
+from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.watching import about, at_step, next_pages, replay, watch
 
 
 def verdicts(result: Result) -> None:
@@ -47,7 +49,8 @@ def heaviest_images(sample: SampleWeights) -> None:
     st.caption(f"How much each image counted towards the wrong-label loss at step {sample.step:,}.{numbers}")
     chart, images = st.columns(2, gap="large")
     with chart:
-        weight_chart(sample)
+        axes = {"xaxis": {"title": "Images of the batch, heaviest first"}, "yaxis": {"title": "Weight"}}
+        show_figure(weight_figure(sample.weights, "The weight of each image in the latest batch", height=260, **axes))
     with images.container(horizontal=True):
         for image, label, weight in zip(sample.images, sample.labels, sample.weights, strict=False):
             with st.container(width=110, gap="xxsmall"):
@@ -87,9 +90,9 @@ def figures(run_id: str, last: str, when: str, _setup: Setup, _points: Sequence[
             headline(_setup.drops_at(_points[-1]), when)
     accuracy, losses = st.columns([2, 1], gap="medium")
     with accuracy:
-        accuracy_chart(_setup, _points, height=300)
+        show_figure(accuracy_figure(_setup, _points, height=300))
     with losses:
-        loss_chart(_setup.plan.steps, _points, height=300)
+        show_figure(loss_figure(_setup.steps, _points, height=300))
 
 
 def show(run: LockRun, status: Status) -> None:
@@ -107,12 +110,11 @@ def show(run: LockRun, status: Status) -> None:
     if result:
         next_pages(run)
         results_table(result)
-    if sees_images_of(run) and (sample := run.sample_weights):
+    if access().sees_images_of(run) and (sample := run.sample_weights):
         heaviest_images(sample)
-    skipped = [(domain.name, *file) for domain in setup.domains for file in domain.skipped]
     if run.locked_layers:
         st.text(f"The lock is in {run.locked_layers}.")
-    about(run, status, str(setup.plan), skipped)
+    about(run, status)
 
 
 watch(choose_run(heading("Train"), LockRun), show)

@@ -1,9 +1,18 @@
+import os
+from contextlib import ExitStack
+from unittest.mock import patch
+
 import pytest
 from hypothesis import settings
 
 import domainlock
+from domainlock.attacks import ATTACKS
+from domainlock.inheriting import ADAPT_METHODS
+from domainlock.models.architecture import OWN_MODULES
+from domainlock.pipelines import plugins
+from domainlock.pipelines.open_set.config import CLIENT_DEMO, VENDOR_DEMO
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.open_set.config import CLIENT_DEMO, VENDOR_DEMO
+from domainlock.runs.run import Run
 from tests.helpers import make_domain
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -13,11 +22,19 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DOMAINLOCK_HOME", str(folder))
+    with patch.dict(os.environ, DOMAINLOCK_HOME=str(folder)):
         yield folder
-        for run in list_runs():
+        for run in list_runs(Run):
             run.stop()
+
+
+@pytest.fixture
+def own_plugins():
+    """What a test loads is gone after it."""
+    with ExitStack() as stack:
+        for table in (METHODS, ADAPT_METHODS, ATTACKS, OWN_MODULES, plugins._codes):
+            stack.enter_context(patch.dict(table))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,21 @@
 import io
+import signal
 import subprocess
 import sys
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
 
 from domainlock.models.tensor_file import read_tensors
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.runs.catalogue import create_run
+from domainlock.runs.worker import work
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 CLASSES = ("across", "down", "spot")
 
 
@@ -97,3 +103,15 @@ def until(condition, seconds=90):
 def same_model(first, second):
     ours, theirs = (read_tensors(run.model_file)[0] for run in (first, second))
     return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
+
+
+def trained(source, unauthorized=None, progress=None, **settings):
+    """A run whose worker is this process, which spares the seconds that a new one takes to load torch."""
+    run, handler = (
+        create_run(LockConfig.from_settings({"source": source, "unauthorized": unauthorized} | settings)),
+        signal.getsignal(signal.SIGTERM),
+    )
+    work(run)
+    signal.signal(signal.SIGTERM, handler)
+    run.read_result()
+    return run

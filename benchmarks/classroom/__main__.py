@@ -19,9 +19,8 @@ from benchmarks.common import print_header, print_row
 from benchmarks.serving import served
 from domainlock.command.server import leave_a_core
 from domainlock.data import builtin
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.launch import wait
-from domainlock.runs.lock.config import DEMO, DEMO_METHOD
+from domainlock.pipelines.lock.config import DEMO, DEMO_METHOD
+from domainlock.runs.lock_run import LockRun
 
 _SECONDS_BETWEEN_IMAGES, _SECONDS_UNWATCHED, _SECONDS_TO_SETTLE = 10, 20, 30
 _STEPS_A_SECOND = 50  # More than two cores reach, so that the run outlasts the class.
@@ -106,7 +105,7 @@ def unwatched_speed(seconds: int) -> float:
     time.sleep(_SECONDS_UNWATCHED)
     speed = steps_a_second(run, since)
     run.stop()
-    wait(run)
+    run.wait()
     return speed
 
 
@@ -130,7 +129,7 @@ def main() -> None:
                 watched = steps_a_second(run, since)
         finally:
             run.stop()
-            wait(run)
+            run.wait()
     print_header("Seconds", "Count", "Median", "95th percentile", "Longest")
     waits = {
         "A refresh of Train": lesson.refreshes,

@@ -16,7 +16,7 @@ def main() -> None:
     # Not at the top: the timed processes import this file, and must set themselves up before torch loads.
     import torch
 
-    from domainlock.training.device import Device
+    from domainlock.models.device import Device
 
     parts: dict[str, Callable[[], Iterator[Line]]] = {
         "steps": steps.lines,

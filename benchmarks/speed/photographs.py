@@ -8,7 +8,7 @@ from benchmarks.common import timed_command, timed_process
 from benchmarks.speed import steps
 from benchmarks.speed.line import Line
 from domainlock.data.files import list_files
-from domainlock.runs.kinds import LockRun
+from domainlock.runs.lock_run import LockRun
 from domainlock.storage import runs_folder
 
 _EPOCHS, _CHECKED = 10, 2000

@@ -10,9 +10,9 @@ from unittest.mock import patch
 
 from benchmarks.common import timed_command, timed_process
 from benchmarks.speed.line import TRIALS, Line
+from domainlock.pipelines.lock.config import DEMO, DEMO_METHOD, LockConfig
 from domainlock.runs.catalogue import create_run, recorded_run
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.lock.config import DEMO, DEMO_METHOD, LockConfig
+from domainlock.runs.lock_run import LockRun
 from domainlock.storage import runs_folder
 
 
@@ -36,8 +36,8 @@ def lines() -> Iterator[Line]:
 
 
 def _live_share() -> float:
-    from domainlock.runs import stages, worker
-    from domainlock.runs.lock.live import LiveMeasures
+    from domainlock.pipelines.lock.live import LiveMeasures
+    from domainlock.runs import recorder, worker
 
     spent = []
 
@@ -52,7 +52,7 @@ def _live_share() -> float:
     run = create_run(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD}))
     with (
         patch.object(LiveMeasures, "measure", clocked(LiveMeasures.measure)),
-        patch.object(stages, "write_checkpoint", clocked(stages.write_checkpoint)),
+        patch.object(recorder, "write_tensors", clocked(recorder.write_tensors)),
     ):
         worker.work(run)
     return sum(spent) / run.status.seconds_spent

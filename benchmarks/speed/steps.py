@@ -3,7 +3,6 @@
 Each loop has a process of its own, and they take turns. A run also trains its baseline, which is left out here.
 """
 
-import itertools
 import multiprocessing
 import resource
 import sys
@@ -65,7 +64,7 @@ def _time(case: Case, ours: bool) -> tuple[float, float]:
 
 
 @cache
-def _loop(case: Case, ours: bool) -> tuple[Callable[[], None], Callable[[], object]]:
+def _loop(case: Case, ours: bool) -> tuple[Callable[[], object], Callable[[], object]]:
     """A step, warmed up, and a way to wait for a GPU."""
     if ours:
         tune_process()
@@ -75,28 +74,31 @@ def _loop(case: Case, ours: bool) -> tuple[Callable[[], None], Callable[[], obje
     from domainlock.data.domain import load_domain
     from domainlock.locking import METHODS
     from domainlock.models.architecture import Architecture
+    from domainlock.models.device import Device
     from domainlock.models.network import Network
-    from domainlock.training.augment import jiggle
+    from domainlock.progress import silent
+    from domainlock.training.augment import random_affine
     from domainlock.training.batches import Pool, Sampler
-    from domainlock.training.device import Device
-    from domainlock.training.learner import Learner
-    from domainlock.training.step import Material, Step
+    from domainlock.training.optimiser import Schedule
+    from domainlock.training.side_by_side import SideBySide, TrainingData
 
-    device, numbers = Device.choose(), itertools.count()
+    device = Device.choose()
     network = Network(Architecture(backbone=case.backbone, image_size=case.side, frozen=False, classes=10))
     domains = [
         (torch.from_numpy(domain.images[:]), torch.tensor([int(str(label)) for label in domain.labels]))
         for domain in (load_domain(name, name, case.side) for name in ("scanned-digits", "printed-digits"))
     ]
     if ours:
-        learner = Learner(device.place(network).trainable().train(), device, 0)
         as_printed = {"pseudo_labels": "current", "strength": 1, "warm_up": 0, "ramp": 0}
         method = METHODS[case.method](**as_printed if case.method == "tdso" else {})
         first, second = (Pool(images.to(device.where), labels.to(device.where)) for images, labels in domains)
-        sampler, material = Sampler(device, 0, case.batch, jiggle), Material(first, second)
-
-        def step() -> None:
-            learner.descend(method.losses(Step(next(numbers), 10**6, learner.module, sampler, material)).total(), 1e-4)
+        data = TrainingData(
+            first, second, first.inputs, case.side, 10, 0, device, lambda _: silent, lambda rows, _: rows
+        )
+        sampler = Sampler(device, 0, case.batch, random_affine)
+        trainer = SideBySide(device.place(network).trainable(), Schedule(10**6, 1e-4), sampler, data, method)
+        trainer.finished_baseline = {}
+        step: Callable[[], object] = trainer.advance
     else:
         step = training_step(case.method, network.backbone, network.head, domains, case.batch)
     began = time.perf_counter()

@@ -9,7 +9,7 @@ from benchmarks.tables.files import refusal_rates
 from benchmarks.tables.grid import Cell, all_cells, present
 from benchmarks.tables.report import write_report
 from domainlock.runs.deleting import delete_runs
-from domainlock.runs.kinds import LockRun
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.sweeps.grid import by_id
 from domainlock.runs.sweeps.running import run_cells
 

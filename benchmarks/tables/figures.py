@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.tables.grid import SETS, Cell, pair_cells
 from benchmarks.tables.store import Measured
-from domainlock.analysis.measures import DomainScore
+from domainlock.evaluation.measures import DomainScore
 
 NOT_RUN = "not run"
 
@@ -28,11 +28,11 @@ class Trial(NamedTuple):
     seed: int
     target: DomainScore
 
-    def at_home(self, column: str) -> float:
+    def on_source(self, column: str) -> float:
         return fmean(getattr(score, column) for score in self.measured.domains if score.authorized)
 
     def drop(self, column: str) -> float:
-        return self.at_home("baseline") - self.at_home(column)
+        return self.on_source("baseline") - self.on_source(column)
 
     def unseen(self, column: str) -> float | None:
         values = [getattr(score, column) for score in self.measured.domains if not (score.authorized or score.seen)]

@@ -12,7 +12,7 @@ from PIL import Image
 import domainlock
 from domainlock.data.domain import sample_images
 from domainlock.deciding.inputs import Picture
-from domainlock.runs.maps.atlas import Atlas
+from domainlock.pipelines.map.sample import MapSample
 from domainlock.runs.run import Run
 
 _IMAGES = 100  # Held-out ones, of each domain.
@@ -33,7 +33,7 @@ RESAVINGS: dict[str, Callable[[Image.Image], bytes]] = {
 
 def refusal_rates(run: Run, domains: dict[str, Path], unrelated: list[Path]) -> dict[str, dict[str, float]]:
     """By domain, how far each re-saving moves the rate; and under "junk", the rates themselves."""
-    model, captions = domainlock.load(run), Atlas.load(run.atlas_file).captions
+    model, captions = domainlock.load(run), MapSample.load(run.map_file).captions
 
     def refused(images: Iterable[Picture]) -> float:
         return fmean(found.decision == "unauthorized" for found in model.check(list(images)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from domainlock.runs.lock.config import LockConfig
+from domainlock.pipelines.lock.config import LockConfig
 
 SEEDS = range(3)
 ABLATIONS: dict[str, dict[str, Any]] = {"No restyled images": {"restyled": 0}, "No spliced features": {"spliced": 0}}

@@ -8,7 +8,7 @@ from benchmarks.tables.figures import NOT_RUN, Results, Task, Trial, both, left,
 from benchmarks.tables.files import RESAVINGS
 from benchmarks.tables.grid import ABLATIONS, AS_PRINTED, PAPER_METHODS, SETS, Cell, dso_trial
 from benchmarks.tables.store import Measured
-from domainlock.analysis import published
+from domainlock.evaluation import published
 from domainlock.storage import write_atomically
 
 FILE = Path(__file__).parents[2] / "docs" / "tables.md"
@@ -137,7 +137,7 @@ def _papers(results: Results, sets: list[str]) -> str:
         for place, (variant, trials) in enumerate(variants.items()):
             groups = [trials]
             figures = [
-                mean(groups, lambda trial: trial.at_home("network")),
+                mean(groups, lambda trial: trial.on_source("network")),
                 mean(groups, lambda trial: trial.drop("network")),
                 mean(groups, lambda trial: trial.target.baseline),
                 both(groups, left),
@@ -185,7 +185,7 @@ def _trial(results: Results) -> str:
         targets = [name for name in results.domains(cell.data_set) if name not in cell.sources]
         groups = [results.of_cells([cell], target) for target in targets]
         figures = [
-            mean(groups, lambda trial: trial.at_home("network")),
+            mean(groups, lambda trial: trial.on_source("network")),
             mean(groups, lambda trial: trial.drop("network")),
             mean(groups, lambda trial: trial.target.baseline),
             mean(groups, lambda trial: trial.target.network),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, field_serializer
 
-from domainlock.analysis.measures import DomainScore
+from domainlock.evaluation.measures import DomainScore
 
 FILE = Path(__file__).with_name("measured.jsonl")
 

@@ -4,21 +4,7 @@ run = domainlock.lock(source="mnist-5k", unauthorized="printed-digits")
 decisions = domainlock.load(run).check("some/images")
 """
 
-from domainlock.api import adapt, audit, check, check_data, export, fetch, inherit, load, lock, rank, resume, sweep
-from domainlock.errors import DomainLockError
+import lazy_loader
 
-__all__ = [
-    "DomainLockError",
-    "adapt",
-    "audit",
-    "check",
-    "check_data",
-    "export",
-    "fetch",
-    "inherit",
-    "load",
-    "lock",
-    "rank",
-    "resume",
-    "sweep",
-]
+# __init__.pyi lists the public names. Each is imported on first use, so that `import domainlock` is instant.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

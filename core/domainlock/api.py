@@ -1,144 +1,195 @@
-"""The verbs of the Python library. Each imports what it needs, so that `import domainlock` is instant."""
-
-from __future__ import annotations
+"""The verbs of the Python library. docs/python.md is their reference."""
 
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from domainlock.data.survey import Survey
-    from domainlock.deciding.decision import Decision
-    from domainlock.deciding.inputs import Item
-    from domainlock.deciding.model import LockedModel
-    from domainlock.runs.kinds import AuditRun, ClientRun, LockRun, VendorRun
-    from domainlock.runs.run import Run
-    from domainlock.runs.sweeps.running import Ended
+import domainlock
+from domainlock.data.in_memory import Array, Examples
+from domainlock.data.public import fetching
+from domainlock.data.survey import DataCheck
+from domainlock.deciding.decision import Decisions
+from domainlock.deciding.inputs import Item
+from domainlock.inheriting.method import AdaptMethod
+from domainlock.pipelines.config import TrainingConfig, as_location, one_or_many, settings_from
+from domainlock.pipelines.lock import data_check
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
+from domainlock.pipelines.plugins import load_plugins
+from domainlock.progress import progress_bar, shown_progress
+from domainlock.runs.audit_run import AuditRun
+from domainlock.runs.auditing import start_audit
+from domainlock.runs.catalogue import find_run, load_model, model_file_of, start_run
+from domainlock.runs.lock_run import LockRun
+from domainlock.runs.open_set_runs import ClientRun, VendorRun
+from domainlock.runs.run import Run
+from domainlock.runs.sweeps.grid import Grid, by_id, read_grid
+from domainlock.runs.sweeps.running import Ended, Sweep, run_cells
+from domainlock.training.method import Method
 
 PathLike = str | os.PathLike[str]
-Domains = PathLike | Sequence[PathLike] | None
+Domain = PathLike | Examples | tuple[Array, Array]
+Domains = Domain | Sequence[Domain] | None
+Plugins = Sequence[PathLike | type | object]
 
 
 def lock(
     source: Domains = None,
     unauthorized: Domains = None,
     *,
+    evaluate_on: Domains = None,
+    method: str | type[Method] | Method | None = None,
+    backbone: str | object | None = None,
+    preset: Literal["default", "paper"] | None = None,
+    refusal_rate: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
     config: PathLike | None = None,
+    plugins: Plugins = (),
     out: PathLike | None = None,
     wait: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> LockRun:
-    """Train a locked classifier in a worker process, and return its run.
+    """Train a locked classifier in a worker, and return its run. Read `run.result.network.verdict`.
 
-    `settings` are those of `domainlock lock --set`, and win over the TOML file `config`. A failed run raises
-    RunError. A lock that does not hold is no error: read `run.result.network.verdict`.
+    Args:
+        source: Where it should work. A domain is a name, a path, a torch Dataset, or a pair of images and labels.
+        unauthorized: Where it should fail. Targeted methods train against these.
+        evaluate_on: More unauthorized domains, which no method trains on.
+        method: "seal" by default. A name, or a Method of your own.
+        backbone: Chosen by the data by default. A name such as "resnet50", any timm name, or a torch module.
+        preset: "paper" takes the paper's network and training.
+        refusal_rate: The share of authorized images that may be refused, 0.02 by default.
+        steps: Of training. Chosen by the data by default.
+        seed: Sets the split, the weights and the batches. 0 by default.
+        device: "cpu", "cuda", "cuda:N" or "mps". By default, the fastest.
+        config: A TOML file of settings. Arguments win over it.
+        plugins: Python files, classes or modules to load first.
+        out: A new folder for the run.
+        wait: Whether to wait for its end, and raise DomainLockError if it fails.
+        progress: Whether to show a bar while waiting.
+        settings: Any other setting, of the run or of its method.
     """
-    return _start("lock", config, out, wait, progress, source=source, unauthorized=unauthorized, **settings)
+    return _train(LockConfig, **locals())
 
 
 def check_data(
     source: Domains = None, unauthorized: Domains = None, *, config: PathLike | None = None, **settings: Any
-) -> Survey:
+) -> DataCheck:
     """What `lock` with the same arguments would find in the images. It trains nothing."""
-    from domainlock.progress import terminal_progress
-    from domainlock.runs.launch import config_from
-    from domainlock.runs.lock.data_check import check_data
-
-    given = {"source": source, "unauthorized": unauthorized, **settings}
-    with terminal_progress() as begin:
-        return check_data(config_from("lock", given, None if config is None else Path(config).expanduser()), begin)
+    load_plugins(*one_or_many(settings.pop("plugins", ())))
+    given = settings_from(config, {"source": source, "unauthorized": unauthorized, **settings})
+    with shown_progress() as begin:
+        return data_check.check_data(LockConfig.from_settings(given), begin)
 
 
 def inherit(
     source: Domains = None,
     *,
+    known: Sequence[str | int] | None = None,
+    split: str | None = None,
+    backbone: str | object | None = None,
+    seed: int | None = None,
+    device: str | None = None,
     config: PathLike | None = None,
+    plugins: Plugins = (),
     out: PathLike | None = None,
     wait: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> VendorRun:
-    """Train an inheritable model as a vendor. `known` or `split` picks its classes. Otherwise like `lock`."""
-    return _start("inherit", config, out, wait, progress, source=source, **settings)
+    """Train an inheritable model as a vendor. `known` or a preset `split` picks its classes. Otherwise like `lock`."""
+    return _train(InheritConfig, **locals())
 
 
 def adapt(
     vendor: PathLike,
-    target: PathLike | None = None,
+    target: Domain | None = None,
     *,
+    method: str | type[AdaptMethod] | AdaptMethod | None = None,
+    seed: int | None = None,
+    device: str | None = None,
     config: PathLike | None = None,
+    plugins: Plugins = (),
     out: PathLike | None = None,
     wait: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> ClientRun:
-    """Adapt a vendor's run or model file to unlabelled images. Otherwise like `lock`."""
-    return _start("adapt", config, out, wait, progress, vendor=vendor, target=target, **settings)
-
-
-def rank(vendors: Iterable[PathLike], target: PathLike, *, device: str = "auto") -> list[tuple[PathLike, float]]:
-    """Each vendor with its model inheritability on a sample of the target, best first."""
-    from domainlock.runs.open_set.vendors import load_vendor, preview_inheritability
-
-    scored = [(vendor, preview_inheritability(load_vendor(vendor, device), target).model) for vendor in vendors]
-    return sorted(scored, key=lambda pair: pair[1], reverse=True)
-
-
-def resume(run: PathLike, *, wait: bool = True, progress: bool = True) -> Run:
-    """Go on with a stopped or failed run, from its last checkpoint."""
-    from domainlock.runs import catalogue, launch
-
-    found = catalogue.find_run(run)
-    launch.resume(found)
-    return _follow(found, progress) if wait else found
-
-
-def load(run: PathLike, *, device: str = "auto") -> LockedModel:
-    """The model of a finished run, from the run itself, its id, its folder or its model file."""
-    from domainlock.runs.catalogue import model_file_of
-
-    file = model_file_of(run)
-    from domainlock.deciding.model import LockedModel
-
-    return LockedModel.load(file, device)
+    """Adapt a vendor's run or model file to unlabelled images, by "regroup" by default. Otherwise like `lock`."""
+    return _train(AdaptConfig, **locals())
 
 
 def audit(
     run: PathLike,
     *,
+    attacks: Sequence[str | type | object] | None = None,
+    steps: int | None = None,
     again: bool = False,
     config: PathLike | None = None,
+    plugins: Plugins = (),
     wait: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> AuditRun:
-    """Try to undo a lock. Read `.points` for each probe's finding, and `.result.verdict`.
+    """Try to undo a lock, with these `attacks` or with all that are built in or loaded. Read `.result.verdict`.
 
-    A run's earlier audit is returned unless `again`, or unless settings differ. A model file needs `source` and
-    `unauthorized`.
+    `steps` is the budget of each attack that trains. A run's earlier audit is returned unless `again`, or unless the
+    settings differ. A model file needs `source` and `unauthorized`.
     """
-    from domainlock.runs.audit.starting import start_audit
-    from domainlock.runs.config import settings_from
-
-    started = start_audit(run, settings_from(None if config is None else Path(config).expanduser(), settings), again)
-    if wait:
-        _follow(started, progress)
-    return started
+    load_plugins(*one_or_many(plugins))
+    given = settings_from(config, settings | {"attacks": attacks, "steps": steps})
+    return _followed(start_audit(run, given, again), wait, progress)
 
 
-def sweep(file: PathLike | None = None, *, scheduler: str | None = None, **grid: Any) -> list[Ended]:
+def sweep(file: PathLike | None = None, *, scheduler: str | None = None, plugins: Plugins = (), **grid: Any) -> Sweep:
     """Run methods × domain pairs × settings × seeds, from a TOML file or from its keys. Finished cells are reused.
 
-    Each cell gives its `run`, or else its `problem`. `scheduler` is the address of a Dask cluster.
+    The keys are `methods`, `domains`, `pairs`, `seeds` and `settings`. Each cell gives its `run`, or else its
+    `problem`. `scheduler` is the address of a Dask cluster.
     """
-    from domainlock.runs.sweeps.grid import Grid, by_id
-    from domainlock.runs.sweeps.running import run_cells
+    load_plugins(*one_or_many(plugins))
+    cells = by_id(Grid.of((read_grid(Path(file).expanduser()) if file else {}) | grid).cells())
+    ended: dict[str, Ended] = {}
+    with progress_bar() as show:
+        show("Sweeping", 0, len(cells))
+        for cell in run_cells(cells, scheduler):
+            ended[cell.id] = cell
+            show("Sweeping", len(ended), len(cells), f"{len(ended):,} of {len(cells):,} cells")
+    return Sweep(ended[run_id] for run_id in cells)
 
-    cells = by_id(Grid.of((Grid.read(Path(file).expanduser()).model_dump() if file else {}) | grid).cells())
-    ended = {cell.id: cell for cell in run_cells(cells, scheduler)}
-    return [ended[run_id] for run_id in cells]
+
+def resume(run: PathLike, *, plugins: Plugins = (), wait: bool = True, progress: bool = True) -> Run:
+    """Go on with a stopped or failed run, from its last checkpoint. Its plug-ins must be loaded, or given again."""
+    load_plugins(*one_or_many(plugins))
+    (found := find_run(run, Run)).resume()
+    return _followed(found, wait, progress)
+
+
+def load(run: PathLike, *, device: str = "auto", plugins: Plugins = ()) -> "domainlock.LockedModel":
+    """The model of a finished run, from the run, its id, its folder or its model file.
+
+    Only a backbone of your own has to be given again, in `plugins`.
+    """
+    load_plugins(*one_or_many(plugins))
+    return load_model(run, device)
+
+
+def check(run: PathLike, images: Item | Iterable[Item], *, device: str = "auto") -> Decisions:
+    """Short for `load(run).check(images)`."""
+    return load(run, device=device).check(images)
+
+
+def rank(vendors: Iterable[PathLike], target: Domain, *, device: str = "auto") -> list[tuple[PathLike, float]]:
+    """Each vendor with its model inheritability on a sample of the target, best first."""
+    from domainlock.pipelines.open_set.vendors import load_vendor, preview_inheritability
+
+    location = as_location(target)
+    scored = [(one, preview_inheritability(load_vendor(model_file_of(one), device), location).model) for one in vendors]
+    return sorted(scored, key=lambda pair: pair[1], reverse=True)
 
 
 def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:
@@ -150,27 +201,18 @@ def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:
 
 def fetch(name: str, archive: PathLike | None = None) -> list[str]:
     """Download a public data set, or take it from its authors' archive. Returns its domains' names."""
-    from domainlock.data.public.fetching import fetch
-
-    return fetch(name, None if archive is None else Path(archive).expanduser())
+    return fetching.fetch(name, None if archive is None else Path(archive).expanduser())
 
 
-def check(run: PathLike, images: Item | Iterable[Item], *, device: str = "auto") -> list[Decision]:
-    """Short for `load(run).check(images)`."""
-    return load(run, device=device).check(images)
+def _train(
+    kind: type[TrainingConfig], /, config: Any, plugins: Plugins, out: Any, wait: bool, progress: bool, **named: Any
+) -> Any:
+    load_plugins(*one_or_many(plugins))
+    given = settings_from(config, named.pop("settings") | named)
+    return _followed(start_run(kind.from_settings(given), out), wait, progress)
 
 
-def _start(kind: str, file: PathLike | None, out: PathLike | None, wait: bool, progress: bool, /, **given: Any) -> Any:
-    from domainlock.runs.launch import config_from, start
-
-    config = config_from(kind, given, None if file is None else Path(file).expanduser())
-    run = start(config, None if out is None else Path(out))
-    return _follow(run, progress) if wait else run
-
-
-def _follow(run: Run, progress: bool) -> Run:
-    from domainlock.runs.launch import follow
-
-    if follow(run, show=progress).state == "failed":
-        _ = run.result  # Raises, with the cause.
+def _followed(run: Run, wait: bool, progress: bool) -> Any:
+    if wait and (run.follow() if progress else run.wait()).state == "failed":
+        run.read_result()  # Raises, with the cause.
     return run

@@ -1,24 +1,41 @@
 """Progress in a terminal or a notebook."""
 
+import html
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+Progress = Callable[[int, int], None]  # Takes how much is done, and the total.
+Begin = Callable[[str], Progress]  # Announces an activity.
+Show = Callable[..., None]  # Takes an activity, done, total and, optionally, a detail.
+
+# The hub's progress bars ask every notebook for a widget library, though they work without it.
+warnings.filterwarnings("ignore", "IProgress not found")
+
+
+def silent(done: int, total: int) -> None:
+    pass
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int, str], None]]:
-    """Takes an activity, done, total and a detail. A log that cannot hold a bar gets a line for each activity."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+def progress_bar() -> Iterator[Show]:
+    """A log that cannot hold a bar gets a line for each activity."""
+    from rich.console import Console  # The app has no use for rich.
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
+
+    console, announced = Console(stderr=True, markup=False, highlight=False, emoji=False), ""
+    if console.is_jupyter:
+        yield from _notebook_bar()
+        return
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[detail]}"))
-    live, announced = console.is_terminal or console.is_jupyter, ""
-    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None, detail="")
 
-        def show(activity: str, done: int, total: int, detail: str) -> None:
+        def show(activity: str, done: int, total: int, detail: str = "") -> None:
             nonlocal announced
-            if not live and activity != announced:
+            if not console.is_terminal and activity != announced:
                 console.print(announced := activity)
             bar.update(task, description=activity, completed=done, total=total or 1, detail=detail)
 
@@ -26,7 +43,25 @@ def progress_bar() -> Iterator[Callable[[str, int, int, str], None]]:
 
 
 @contextmanager
-def terminal_progress() -> Iterator[Callable[[str], Callable[[int, int], None]]]:
-    """For work in this process: announce an activity, and get a function that takes (done, total)."""
+def shown_progress() -> Iterator[Begin]:
+    """For work in this process."""
     with progress_bar() as show:
-        yield lambda activity: lambda done, total: show(activity, done, total, f"{done / max(1, total):.0%}")
+        yield lambda activity: partial(show, activity)
+
+
+def _notebook_bar() -> Iterator[Show]:
+    """Plain HTML, which needs no widget library."""
+    from IPython.display import HTML, display
+
+    handle, shown = display(HTML(""), display_id=True), ""
+
+    def show(activity: str, done: int, total: int, detail: str = "") -> None:
+        nonlocal shown
+        bar = f'<progress max="100" value="{100 * done // max(1, total)}"></progress>'
+        if (line := f"{bar} {html.escape(activity)} {detail}") != shown:
+            handle.update(HTML(shown := line))
+
+    try:
+        yield show
+    finally:
+        handle.update(HTML(""))

@@ -26,6 +26,9 @@ class Record(BaseModel):
 
     file_name: ClassVar[str]
 
+    def save(self, path: Path, durable: bool = True) -> None:
+        write_atomically(path, self.model_dump_json().encode(), durable=durable)
+
 
 def _home(default: Path) -> Path:
     chosen = os.environ.get("DOMAINLOCK_HOME")
@@ -79,6 +82,13 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     with atomic_file(path, durable=durable) as file:
         file.write(content)
+
+
+def put_in_place(draft: Path, folder: Path) -> None:
+    """A folder appears whole. What was there moves beside the draft, whose scratch folder takes it away."""
+    if folder.exists():
+        folder.rename(draft.with_name("old"))
+    draft.rename(folder)
 
 
 def write_with_checksum(path: Path, parts: Iterable[bytes]) -> None:

@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 
 import domainlock
 from domainlock.runs.catalogue import list_runs
-from domainlock.runs.launch import wait
 from tests.browser.actions import button, go_to_page, settled, shown_run, upload
 from tests.browser.server import Server
 from tests.helpers import until
@@ -113,16 +112,4 @@ def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey)
     finally:
         for run in list_runs():
             run.stop()
-        wait(live)
-
-
-def test_each_action_refuses_a_guest_by_itself(monkeypatch, sealed_run):
-    from pages.parts import access, actions
-
-    monkeypatch.setattr(access, "is_host", lambda: False)
-    calls = {"start": [sealed_run.config], "stop": [sealed_run], "resume": [sealed_run], "audit": [sealed_run, {}],
-             "rename": [sealed_run, "mine"], "delete": [[sealed_run]], "share": [sealed_run, True],
-             "delete_upload": [sealed_run.path]}  # fmt: skip
-    for name, arguments in calls.items():
-        with pytest.raises(domainlock.DomainLockError, match="Only the host"):
-            getattr(actions, name)(*arguments)
+        live.wait()

@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import domainlock
-from domainlock.runs.gallery import Gallery
+from domainlock.evaluation.gallery import Gallery
 from tests.browser.actions import MARKUP, button, set_steps, shown_run
 from tests.browser.server import Server
 from tests.helpers import encoded

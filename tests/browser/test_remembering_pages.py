@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 import domainlock
 from domainlock.runs.catalogue import recorded_run
 from domainlock.runs.deleting import delete_runs
-from domainlock.runs.launch import wait
 from tests.browser.actions import button, choose, go_to_page, set_steps, settled, shown_run, upload, zipped
 from tests.browser.server import Server
 from tests.helpers import make_zip, until
@@ -28,7 +27,7 @@ def test_a_replays_step_stays_with_its_run(server, page, sealed_run, grey, amber
     run = domainlock.lock(grey, amber, wait=False, **quick | {"steps": 320})
     until(lambda: len(run.points) > 1)
     run.stop()
-    assert wait(run).state == "stopped"
+    assert run.wait().state == "stopped"
     page.goto(f"{server.url}/train?run={run.id}")
     page.get_by_role("slider", name="Replay").press("Home")
     expect(metric(page, f"Accuracy left at step {run.points[0].step}")).to_be_visible()

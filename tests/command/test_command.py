@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from domainlock.runs.kinds import LockRun
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.run import Run
 from tests.helpers import command, same_model, until
 

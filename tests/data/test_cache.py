@@ -9,8 +9,8 @@ from domainlock.data import archives, builtin, entry
 from domainlock.data.domain import load_domain
 from domainlock.data.stack import Stack
 from domainlock.models.architecture import Architecture
+from domainlock.models.device import Device
 from domainlock.models.network import Network
-from domainlock.training.device import Device
 from domainlock.training.feature_cache import FeatureCache
 from tests.helpers import make_domain, noise_png
 
@@ -62,10 +62,10 @@ def test_damaged_features_are_computed_again(tmp_path, monkeypatch):
     network = Network(Architecture(backbone="small-cnn", image_size=16, frozen=True, classes=2))
     cache = FeatureCache(network, Device.choose("cpu"))
     images = Stack([np.random.default_rng(0).integers(0, 256, (5, 16, 16, 3), np.uint8)])
-    before = cache.descriptions(images, lambda *_: None)[:]
+    before = cache.features(images, lambda *_: None)[:]
     (file,) = tmp_path.glob("cache/features/*")
     storage.write_atomically(file, b"\1" * 40 + file.read_bytes()[40:])
-    assert np.array_equal(cache.descriptions(images, lambda *_: None)[:], before)
+    assert np.array_equal(cache.features(images, lambda *_: None)[:], before)
 
 
 @pytest.mark.parametrize("seed", range(3))

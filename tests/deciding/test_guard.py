@@ -5,7 +5,7 @@ from scipy.spatial.distance import mahalanobis
 from sklearn.decomposition import PCA
 
 from domainlock.data.refusal_rate import supported_rate
-from domainlock.deciding.conformal import calibration_scores, forgiving, p_values, threshold
+from domainlock.deciding.conformal import calibration_scores, p_values, threshold, worst_case_scores
 from domainlock.deciding.gaussian import Gaussian
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.joint_guard import JointGuard
@@ -58,18 +58,18 @@ def test_the_share_refused_agrees_with_the_rate_over_seeds(rate):
         torch.manual_seed(seed)
         training, calibration, test = (torch.randn(1399, 10).exp() @ torch.randn(10, 40)).split([200, 199, 1000])
         guard = Guard.fit(training, torch.arange(200) % 2, [24, 16])
-        p = p_values(guard.signs(test).amax(1), guard.signs(calibration).amax(1).sort().values)
+        p = p_values(guard.detector_scores(test).amax(1), guard.detector_scores(calibration).amax(1).sort().values)
         shares.append(float((p <= rate).double().mean()))
     assert np.mean(shares) == pytest.approx(rate, abs=3 * np.sqrt(rate / 200 / 20))
 
 
-def test_the_strongest_sign_names_what_changed():
+def test_the_top_detector_names_what_changed():
     torch.manual_seed(0)
     drift = torch.ones(200) * 0.6
     guard = Guard.fit(torch.randn(800, 200), torch.arange(800) % 2, [100, 100], [torch.randn(300, 200) + drift])
     louder = torch.randn(50, 200) * torch.tensor([1.0] * 100 + [3.0] * 100)
-    assert guard.signs(louder).argmax(1).tolist() == [1] * 50
-    assert guard.signs(torch.randn(50, 200) + drift).argmax(1).tolist() == [2] * 50
+    assert guard.detector_scores(louder).argmax(1).tolist() == [1] * 50
+    assert guard.detector_scores(torch.randn(50, 200) + drift).argmax(1).tolist() == [2] * 50
 
 
 def test_a_class_of_one_image_leaves_no_centre_of_its_own():
@@ -87,7 +87,7 @@ def test_the_threshold_refuses_exactly_what_the_p_value_does(count, rate):
     assert torch.equal(scores > threshold(calibration, rate), expected)
 
 
-def test_in_a_joint_guard_signs_add_up_and_none_cancels_another():
+def test_in_a_joint_guard_scores_add_up_and_none_cancels_another():
     torch.manual_seed(0)
     guard = JointGuard.fit(4 + torch.randn(400, 60), torch.randn(400), torch.arange(400) % 2, [30, 30])
     usual, odd, calm = 4 + torch.randn(50, 60), 4 + 3 * torch.randn(50, 60), torch.full((50,), -100.0)
@@ -100,6 +100,6 @@ def test_in_a_joint_guard_signs_add_up_and_none_cancels_another():
 def test_calibration_gives_way_only_where_re_saving_would_get_images_refused():
     torch.manual_seed(0)
     clean, fresh = torch.randn(2, 2000)
-    assert torch.equal(forgiving(clean, clean + 0.1, 0.02), clean)
-    limit = threshold(forgiving(clean, clean + 2, 0.02), 0.02)
+    assert torch.equal(worst_case_scores(clean, clean + 0.1, 0.02), clean)
+    limit = threshold(worst_case_scores(clean, clean + 2, 0.02), 0.02)
     assert float((fresh + 2 > limit).float().mean()) == pytest.approx(0.02, abs=0.01)

@@ -1,6 +1,9 @@
 import csv
 import io
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,10 +12,10 @@ import torch
 from PIL import Image
 
 import domainlock
-from domainlock.deciding.decision import to_csv
+from domainlock.data.decoding import preprocess
 from domainlock.errors import DataError, ModelError
 from domainlock.models.tensor_file import read_tensors, write_tensors
-from domainlock.runs.examiner import Examiner
+from domainlock.tabular import to_csv
 from tests.helpers import CLASSES, make_zip, shape
 
 
@@ -60,6 +63,9 @@ def test_every_way_to_give_an_image_gets_one_decision(model, grey, tmp_path):
         image,
         np.asarray(image),
         np.asarray(image)[None],
+        np.asarray(image) / 255,
+        torch.tensor(np.asarray(image)).permute(2, 0, 1),
+        torch.tensor(np.asarray(image)).permute(2, 0, 1)[None].div(255).requires_grad_(),
         archive,
     ]
     decisions = [found for way in ways for found in model.check(way)]
@@ -76,7 +82,9 @@ def test_an_unreadable_image_does_not_shift_its_neighbours(model):
     assert model.check(b"")[0].decision == "unreadable"
 
 
-@pytest.mark.parametrize("given", [np.zeros((8, 8, 3)), 7, "no/such/file.png"])
+@pytest.mark.parametrize(
+    "given", [np.full((8, 8, 3), 2.0), -torch.ones(3, 8, 8), np.zeros((3, 8, 8), np.uint8), 7, "no/such/file.png"]
+)
 def test_what_is_no_image_is_an_error(model, given):
     with pytest.raises(DataError):
         model.check(given)
@@ -107,16 +115,48 @@ def test_a_damaged_foreign_or_newer_model_file_gets_a_clear_error(locked_run, tm
             domainlock.load(tmp_path / name)
 
 
-def test_an_examination_shows_the_lock_at_work(run, model):
+def test_probabilities_are_the_classifiers_and_only_for_authorized_images(model):
+    images = np.stack([preprocess(image, model.image_size) for image in fresh("grey", 6)[0] + fresh("amber", 3)[0]])
+    expected = model.classifier(torch.tensor(images).permute(0, 3, 1, 2) / 255).softmax(1).tolist()
+    decisions = model.check(images)
+    assert [found.probabilities for found in decisions[6:]] == [None] * 3
+    for found, shares in zip(decisions[:5], expected, strict=False):
+        assert found.probabilities == pytest.approx(dict(zip(CLASSES, shares, strict=True)), abs=0.03)
+    assert decisions.to_frame()["P(down)"][1] == decisions[1].probabilities["down"] > 0.5
+
+
+def test_threads_that_share_a_model_get_what_one_gets(run):
+    batches = [fresh(style, count)[0] for style in ("grey", "amber") for count in (1, 2, 5)] * 30
+    shared, interval = domainlock.load(run), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            found = list(pool.map(shared.check, batches))
+    finally:
+        sys.setswitchinterval(interval)
+    assert found == [shared.check(batch) for batch in batches[:6]] * 30
+
+
+def test_deciding_loads_no_training(sealed_run):
+    script = "import sys, domainlock; domainlock.LockedModel.load(sys.argv[1]).check(b''); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, sealed_run.model_file], text=True)
+    assert "domainlock.deciding.guard" in loaded and "domainlock.training" not in loaded
+
+
+def test_an_explanation_shows_the_lock_at_work(run, model):
     images, labels = fresh("amber", 9)
-    examined = Examiner(run).examine(images)
-    assert [found.decision for found in examined] == model.check(images)
-    assert [found.unlocked_answer for found in examined] == labels
-    assert all(found.locked_answer != found.unlocked_answer for found in examined)
-    (own,) = Examiner(run).examine(fresh("grey", 1)[0])
+    explained = run.explainer().explain(images)
+    assert [found.decision for found in explained] == model.check(images)
+    assert [found.unlocked_answer for found in explained] == labels
+    assert all(found.locked_answer != found.unlocked_answer for found in explained)
+    (own,) = run.explainer().explain(fresh("grey", 1)[0])
     assert {label for _, label in own.neighbours} == {CLASSES[0]}
 
 
 def test_names_stay_text_in_csv():
     rows = [{"file": name, "p": 0.5} for name in ("=1+1", "@x", 'a,"b"\nc')]
-    assert [row["file"] for row in csv.DictReader(io.StringIO(to_csv(rows)))] == ["'=1+1", "'@x", 'a,"b"\nc']
+    assert [row["file"] for row in csv.DictReader(io.StringIO(to_csv(rows).decode("utf-8-sig")))] == [
+        "'=1+1",
+        "'@x",
+        'a,"b"\nc',
+    ]

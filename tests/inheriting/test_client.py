@@ -11,9 +11,9 @@ from domainlock.inheriting.client import Client
 from domainlock.inheriting.inheritune import surest_images
 from domainlock.inheriting.losses import merge_negatives, separation_loss, sharpening_loss
 from domainlock.inheriting.regrouping import class_prototypes, regroup
+from domainlock.models.device import Device
 from domainlock.models.inheritable import InheritableHead
 from domainlock.training.batches import Sampler
-from domainlock.training.device import Device
 
 KNOWN = 5
 
@@ -61,11 +61,11 @@ def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
     vendor.prototypes.copy_(prototypes())
     views = features_of(np.repeat(np.arange(7), 12), 2, True).expand(2, -1, -1)
     device = Device.choose()
-    client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where), Sampler(device, 0, 16))
-    descent, pseudo_labels = client.adapt(ADAPT_METHODS[name]())
-    descent.advance()
+    client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where))
+    trainer = client.trainer(ADAPT_METHODS[name](), Sampler(device, 0, 16))
+    trainer.advance()
     head = client.head.cpu()
-    assert pseudo_labels == {"regroup": 60, "inheritune": 13}[name]
+    assert trainer.state.pseudo_labels == {"regroup": 60, "inheritune": 13}[name]
     assert torch.equal(head.known.weight, vendor.known.weight)
     assert torch.equal(head.negative.weight, vendor.negative.weight)
     assert not torch.equal(head.encoder[0].weight, vendor.encoder[0].weight)

@@ -11,9 +11,9 @@ from domainlock.locking.cuti import Cuti, borrow_style
 from domainlock.locking.gan import Gan
 from domainlock.locking.losses import squared_mmd
 from domainlock.locking.ntl import Ntl
-from domainlock.models.heads import Reading
+from domainlock.models.device import Device
+from domainlock.models.heads import Output
 from domainlock.training.batches import Batch
-from domainlock.training.device import Device
 
 LABELS = np.array([0, 1, 2, 2])
 
@@ -33,7 +33,7 @@ def lock_term(method, source, target, number=0, rewrites=None):
 
     def read(inputs, rewrite=None):
         (rewrites if rewrites is not None else []).append(rewrite is not None)
-        return Reading(inputs, inputs, None)
+        return Output(inputs, inputs, None)
 
     step = SimpleNamespace(
         number=number,

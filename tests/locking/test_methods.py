@@ -23,6 +23,7 @@ def terms(method, number=99):
     step = SimpleNamespace(
         number=number,
         total=100,
+        state=SimpleNamespace(answers=second.labels),
         authorized=lambda stream="first": first if stream == "first" else second,
         unauthorized=lambda: second,
         supervised_loss=torch.nn.functional.cross_entropy,

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -11,20 +13,19 @@ from domainlock.data.decoding import preprocess
 from domainlock.locking.resaving import _before_enlarging, resave
 from domainlock.locking.restyling import STYLES, restyle
 from domainlock.locking.seal import forgetting_loss, refusal_loss
-from domainlock.locking.seal_batches import faintly_restyled, resaved_descriptions, splicing
+from domainlock.locking.seal_batches import faintly_restyled, resaved_features, splicing
+from domainlock.models.device import Device
 from domainlock.training.batches import Pool, Sampler
-from domainlock.training.device import Device
-from domainlock.training.step import Material, Step
+from domainlock.training.side_by_side import LockStep
 
 
 def photographs(side):
     return torch.from_numpy(np.stack([preprocess(Image.fromarray(p), side) for p in load_sample_images().images]))
 
 
-def step_on(authorized, **made):
-    pools = {name.replace("_", "-", 1): Pool(rows, torch.arange(len(rows))) for name, rows in made.items()}
-    material = Material(Pool(authorized, torch.zeros(len(authorized))), made=pools)
-    return Step(3, 10, None, Sampler(Device.choose("cpu"), 0, 8), material)
+def step_on(authorized, **state):
+    data = SimpleNamespace(authorized=Pool(authorized, torch.zeros(len(authorized))))
+    return LockStep(3, 10, None, SimpleNamespace(**state), Sampler(Device.choose("cpu"), 0, 8), None, None, data)
 
 
 def test_the_losses_agree_with_scipy_and_scikit_learn():
@@ -68,16 +69,17 @@ def test_a_small_file_is_recovered_from_its_enlargement():
 
 def test_faint_negatives_lie_on_both_sides_of_their_originals_and_never_on_them():
     originals = torch.arange(12.0)[:, None].expand(-1, 2) * torch.tensor([100, 0])
-    negatives = faintly_restyled(step_on(originals, restyled=originals + torch.tensor([0, 1])), 12)
+    restyled = Pool(originals.flip(0) + torch.tensor([0, 1]), torch.zeros(12))
+    negatives = faintly_restyled(step_on(originals, restyled=restyled, parents=torch.arange(12).flip(0)), 12)
     assert sorted(negatives[:, 0].tolist()) == originals[:, 0].tolist()
     assert (negatives[:, 1] >= 0.1).sum() == 8
     assert (negatives[:, 1] <= -0.3).sum() == 4
 
 
-def test_descriptions_move_only_as_re_saving_moves_them():
+def test_features_move_only_as_re_saving_moves_them():
     originals = torch.rand(10, 3)
-    step = step_on(originals, re_saved=originals[:4] + torch.tensor([0, 0, 1]))
-    moves = resaved_descriptions(step, torch.zeros(50, 3))
+    step = step_on(originals, resavings=(originals[:4], originals[:4] + torch.tensor([0, 0, 1])))
+    moves = resaved_features(step, torch.zeros(50, 3))
     assert not moves[:, :2].any()
     assert moves[:, 2].min() < -1 < 1 < moves[:, 2].max()
 

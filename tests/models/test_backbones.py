@@ -5,22 +5,45 @@ import numpy as np
 import pytest
 import timm
 import torch
+import torchvision
 from huggingface_hub import constants
+from torch import nn
 
 from domainlock.errors import ModelError
 from domainlock.models.architecture import BACKBONES
 from domainlock.models.backbone import Backbone, channel_statistics
+from domainlock.models.stages import find_stages
+
+UNLISTED = {
+    "hrnet_w18_small": 64,
+    "twins_pcpvt_small": 64,
+    "pit_ti_224": 64,
+    "crossvit_tiny_240": 240,
+    "coat_lite_tiny": 64,
+}
 
 
-@pytest.mark.parametrize("name", [*BACKBONES.values(), "convnext_atto", "swin_tiny_patch4_window7_224"])
-def test_a_description_ends_with_the_features_and_does_not_depend_on_the_batch(name):
-    backbone = Backbone(name, 56).eval()
-    images = 255 * torch.rand(3, 3, 56, 56)
+@pytest.mark.parametrize("name", [*BACKBONES.values(), "convnext_atto", "swin_tiny_patch4_window7_224", *UNLISTED])
+def test_features_end_with_the_pooled_ones_do_not_depend_on_the_batch_and_can_be_rewritten(name):
+    backbone = Backbone(name, side := UNLISTED.get(name, 56)).eval()
+    images, met = 255 * torch.rand(3, 3, side, side), []
     with torch.no_grad():
-        descriptions = backbone.describe(images)
-        assert descriptions.shape == (3, sum(backbone.widths))
-        assert torch.equal(descriptions[:, -backbone.width :], backbone(images))
-        torch.testing.assert_close(backbone.describe(images[1:2])[0], descriptions[1], atol=1e-3, rtol=1e-3)
+        features = backbone.features(images)
+        assert features.shape == (3, sum(backbone.widths)) and len(backbone.widths) >= 4
+        assert torch.equal(features[:, -backbone.width :], backbone(images))
+        torch.testing.assert_close(backbone.features(images[1:2])[0], features[1], atol=1e-3, rtol=1e-3)
+        backbone(images, lambda left, values: met.append((left, 2 * values.shape[-1])))
+        assert [width for _, width in sorted(met, reverse=True)] == backbone.widths[:-1]
+        assert not torch.equal(backbone(images, lambda _, values: values.flip(0)), backbone(images))
+
+
+def test_the_stages_of_a_plain_module_are_its_blocks():
+    assert find_stages(torchvision.models.resnet18(), 64) == (
+        {"conv1": 64, "bn1": 64, "layer2": 128, "layer3": 256},
+        1000,
+    )
+    with pytest.raises(ValueError, match="feature maps"):
+        find_stages(nn.Sequential(nn.Flatten(), nn.Linear(768, 5)), 16)
 
 
 def test_channel_statistics_agree_with_numpy():

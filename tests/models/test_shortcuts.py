@@ -23,14 +23,14 @@ def test_a_lean_convolution_has_torchs_outputs_and_gradients(bias):
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet26d", "seresnext26t_32x4d", "resnetblur18"])
 @torch.no_grad()
-def test_folding_keeps_the_descriptions(name):
+def test_folding_keeps_the_features(name):
     torch.manual_seed(0)
     backbone, images = Backbone(name, 64), 255 * torch.rand(4, 3, 64, 64)
     for layer in backbone.modules():
         if isinstance(layer, nn.BatchNorm2d):
             for values in (layer.weight, layer.bias, layer.running_mean, layer.running_var):
                 values.uniform_(0.3, 0.9)
-    expected = backbone.eval().describe(images)
+    expected = backbone.eval().features(images)
     fold_batch_norms(folded := copy.deepcopy(backbone))
     assert len(folded.state_dict()) < len(backbone.state_dict()) / 2
-    torch.testing.assert_close(folded.describe(images), expected, rtol=1e-3, atol=1e-3)
+    torch.testing.assert_close(folded.features(images), expected, rtol=1e-3, atol=1e-3)

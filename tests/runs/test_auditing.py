@@ -1,19 +1,20 @@
 import json
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import domainlock
-from domainlock.analysis.audit.findings import PROBES
+from domainlock.attacks import ATTACKS
+from domainlock.data.splits import load_splits
 from domainlock.errors import DomainLockError
-from domainlock.runs.audit.config import AuditConfig
-from domainlock.runs.audit.images import load_images
+from domainlock.evaluation.gallery import Gallery
+from domainlock.pipelines.audit.config import AuditConfig
+from domainlock.pipelines.audit.images import Origin, load_images
+from domainlock.progress import silent
 from domainlock.runs.exporting import carded_model
-from domainlock.runs.gallery import Gallery
-from domainlock.runs.kinds import LockRun
-from tests.helpers import command, make_domain
+from domainlock.runs.lock_run import LockRun
+from tests.helpers import command, make_domain, trained
 
 
 @pytest.fixture(scope="module")
@@ -25,17 +26,16 @@ def audited(locked_run, tmp_path_factory):
     return folder, {line["probe"]: line for line in map(json.loads, done.stdout.splitlines())}
 
 
-def test_the_probes_find_what_is_known_of_tdso(audited, locked_run):
+def test_the_attacks_find_what_is_known_of_tdso(audited, locked_run):
     _, found = audited
-    assert list(found) == list(PROBES)
-    home, away = locked_run.result.domains
-    assert found["remove-guard"]["unauthorized_accuracy"] == pytest.approx(away.network)
-    assert found["remove-guard"]["authorized_accuracy"] == pytest.approx(home.network)
+    assert list(found) == list(ATTACKS)
+    source, target = locked_run.result.domains
+    assert found["remove-guard"]["unauthorized_accuracy"] == pytest.approx(target.network)
+    assert found["remove-guard"]["authorized_accuracy"] == pytest.approx(source.network)
     # Its wrong answers are shifted by one class, which is easy to undo, but only without the guard.
-    assert found["relabel-unguarded"]["unauthorized_accuracy"] > 0.8 > 0.2 > away.network
+    assert found["relabel-unguarded"]["unauthorized_accuracy"] > 0.8 > 0.2 > target.network
     assert found["relabel"]["unauthorized_accuracy"] == pytest.approx(1 / 3)
     assert [attempt["effort"] for attempt in found["few-shot-5"]["curve"]] == [0, 3, 6, 12, 24]
-    assert found["few-shot-5"]["control_accuracy"] is not None
 
 
 def test_an_audit_is_kept_reaches_the_card_and_leaves_the_model_alone(audited, locked_run):
@@ -59,11 +59,11 @@ def test_a_failed_audit_leaves_the_finished_one_and_is_not_resumed(audited):
 
 def test_an_audit_has_the_runs_own_split_and_images(grey, amber, quick, tmp_path):
     source = shutil.copytree(grey, tmp_path / "grey")
-    run = domainlock.lock(source, amber, method="tdso", seed=3, **quick)
+    run = trained(source, amber, method="tdso", seed=3, **quick)
     config = AuditConfig.from_settings({"model": run.path, "source": source, "unauthorized": amber, "seed": 1})
-    model, silent = domainlock.load(run), SimpleNamespace(begin=lambda _: lambda *_: None)
-    for lock in (run, None):
-        dataset, is_held_out = load_images(config, model, lock, silent)
+    known = Origin(run.id, run.config, run.setup, load_splits(run.split_file), {})
+    for origin in (known, None):
+        dataset, is_held_out = load_images(config, domainlock.load(run).info, origin, lambda _: silent)
         for split in dataset.domains:
             assert np.array_equal(split.images[split.test[:12]], Gallery.load(run.gallery_file).samples[split.name])
         assert is_held_out

@@ -15,13 +15,13 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from domainlock.data.uploads import keep_archive
 from domainlock.errors import DataError, RunError
-from domainlock.runs import launch
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
 from domainlock.runs.catalogue import create_run, find_run, list_runs, model_file_of, recorded_run
 from domainlock.runs.deleting import delete_runs, delete_upload, runs_on_upload
-from domainlock.runs.lock.config import LockConfig
-from domainlock.runs.open_set.config import AdaptConfig, InheritConfig
-from domainlock.runs.records import Status
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.run import Run
+from domainlock.runs.status import Status
 from domainlock.storage import runs_folder
 
 CONFIG = LockConfig.from_settings({"source": "mnist-5k"})
@@ -50,7 +50,7 @@ class Shuffling(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.made, self.patch = Path(tempfile.mkdtemp()).resolve(), [], pytest.MonkeyPatch()
         self.patch.setenv("DOMAINLOCK_HOME", str(self.folder / "home"))
-        self.patch.setattr(launch, "spawn_worker", lambda run: finish(type(run)(run.path)))
+        self.patch.setattr(Run, "spawn", lambda run, _: finish(type(run)(run.path)))
 
     def teardown(self):
         self.patch.undo()
@@ -70,10 +70,10 @@ class Shuffling(RuleBasedStateMachine):
         if run.path.exists() and not (self.folder / to).exists():
             run.path.rename(self.folder / to)
 
-    @rule(run=runs, by_id=st.booleans(), act=st.sampled_from([Run.stop, launch.resume, lambda run: delete_runs([run])]))
+    @rule(run=runs, by_id=st.booleans(), act=st.sampled_from([Run.stop, Run.resume, lambda run: delete_runs([run])]))
     def stop_resume_or_delete(self, run, by_id, act):
         def others():
-            found = [Run(file.parent) for file in self.folder.rglob("config.json")]
+            found = [LockRun(file.parent) for file in self.folder.rglob("config.json")]
             return {other.id: (other.status.state, other.stop_file.exists()) for other in found if other.id != run.id}
 
         before = others()

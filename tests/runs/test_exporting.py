@@ -17,9 +17,9 @@ from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
 from domainlock.models import tensor_file
 from domainlock.models.backbone import Backbone
+from domainlock.models.device import Device
 from domainlock.runs.exporting import import_model
-from domainlock.training.device import Device
-from tests.helpers import command
+from tests.helpers import command, trained
 
 ELSEWHERE = """
 import json, socket, sys
@@ -56,7 +56,7 @@ def test_export_writes_no_file_under_another_formats_name(sealed_run, tmp_path):
 
 
 def test_a_file_carries_its_verdict_and_diverged_weights_decide_nothing(sealed_run, grey, quick, tmp_path):
-    untested = domainlock.export(domainlock.lock(grey, **quick | {"steps": 60}), tmp_path / "untested")
+    untested = domainlock.export(trained(grey, **quick | {"steps": 60}), tmp_path / "untested")
     assert "verdict with its guard: untested" in command("check", untested, grey / "spot" / "spot0.png").stderr
     tensors, header = tensor_file.read_tensors(untested)
     card = header["card"].replace("- In brackets", "- A refusal")  # As in format 2, where only the card has it.
@@ -72,7 +72,7 @@ def test_a_file_carries_its_verdict_and_diverged_weights_decide_nothing(sealed_r
 
 def test_a_damaged_or_newer_file_is_not_imported(sealed_run, tmp_path, monkeypatch):
     whole = domainlock.export(sealed_run, tmp_path / "m").read_bytes()
-    assert import_model("m", whole).result.card == domainlock.load(tmp_path / "m").card
+    assert import_model("m", whole).model().card == domainlock.load(tmp_path / "m").card
     flipped = bytearray(whole)
     flipped[len(whole) // 2] ^= 1
     for content in (b"", whole[:-1], bytes(flipped), whole.replace(b"across", b"acrosz")):
@@ -89,7 +89,7 @@ def computing_in(dtype, model):
 
 def test_a_narrow_domain_is_accepted_in_either_arithmetic(grey, quick, tmp_path):
     """Its images vary less than the rounding of the weights moves them."""
-    run = domainlock.lock(grey, **quick, method="supervised", backbone="resnet18", frozen=True, image_size=64)
+    run = trained(grey, **quick, method="supervised", backbone="resnet18", frozen=True, image_size=64)
     images = load_domain(str(grey), "grey", 64).images[:]
     session = onnxruntime.InferenceSession(domainlock.export(run, tmp_path / "m.onnx"))
     assert (session.run(None, {"images": images})[0] == -1).mean() < 0.1
@@ -112,7 +112,7 @@ def test_onnx_agrees_with_the_app(name, request, grey, amber, tmp_path):
     assert np.mean([ours == (d.label or d.decision) for ours, d in zip(said, decisions, strict=True)]) >= 0.98
     assert np.abs(p_values - [d.p_value for d in decisions]).mean() < 0.02
     model = computing_in(torch.float32, model)
-    assert np.allclose(scores, model.assess(model.describe(list(images))).scores, rtol=0.01, atol=0.01)
+    assert np.allclose(scores, model.assess(model.features(list(images))).scores, rtol=0.01, atol=0.01)
     assert sys.prefix.encode() not in file.read_bytes()
 
 
@@ -126,7 +126,7 @@ def own_weights(tmp_path_factory):
 def test_a_run_starts_from_own_weights_and_outlives_them(own_weights, grey, quick, tmp_path):
     model, path = own_weights
     settings = quick | {"frozen": True, "image_size": 32, "steps": 20}
-    run = domainlock.lock(grey, backbone="resnet10t", weights=shutil.copy(path, tmp_path), **settings)
+    run = trained(grey, backbone="resnet10t", weights=shutil.copy(path, tmp_path), **settings)
     (tmp_path / path.name).unlink()
     body = domainlock.load(run).network.backbone.body.state_dict()
     assert all(torch.equal(tensor.cpu(), model.state_dict()[key]) for key, tensor in body.items())

@@ -9,9 +9,7 @@ import domainlock
 from domainlock.data import builtin
 from domainlock.errors import RunError
 from domainlock.models.tensor_file import read_tensors
-from domainlock.runs.examiner import Examiner
-from domainlock.runs.launch import wait
-from domainlock.runs.maps.run_map import Recipe, RunMap
+from domainlock.pipelines.map.feature_map import NegativeRecipe
 from tests.helpers import make_domain, until
 from tests.runs.test_locking import same_model
 
@@ -72,7 +70,7 @@ def test_a_vendor_stopped_in_its_second_stage_resumes_to_the_same_model(grey):
     run = domainlock.inherit(grey, wait=False, **SMALL_VENDOR)
     until(lambda: any(point.step > 60 for point in run.points))
     run.stop()
-    assert wait(run).state == "stopped"
+    assert run.wait().state == "stopped"
     unbroken = domainlock.inherit(grey, **SMALL_VENDOR)
     assert same_model(domainlock.resume(run, progress=False), unbroken)
     assert [point.step for point in run.points] == [point.step for point in unbroken.points]
@@ -83,7 +81,7 @@ def test_a_stopped_client_outlives_its_vendor(vendor_run, client_run, tmp_path):
     run = domainlock.adapt(vendor, "printed-digits", wait=False, **QUIET)
     until(lambda: run.points)
     run.stop()
-    assert wait(run).state == "stopped"
+    assert run.wait().state == "stopped"
     shutil.rmtree(vendor)
     assert same_model(domainlock.resume(run, progress=False), client_run)
 
@@ -129,19 +127,19 @@ def test_a_wrong_vendor_or_target_gets_a_clear_error(locked_run, vendor_run, cli
 @pytest.mark.parametrize("kind", ["locked_run", "vendor_run", "client_run"])
 def test_a_maps_negatives_come_from_their_parents_and_move_while_images_hold_still(kind, request):
     run = request.getfixturevalue(kind)
-    run_map = RunMap(run, Examiner(run))
-    images = len(run_map.atlas.captions)
-    view, other = (run_map.view("after", recipe, umap=False) for recipe in (run_map.recipe, Recipe("splice", 60)))
+    feature_map = run.feature_map(run.explainer())
+    images = len(feature_map.sample.captions)
+    view, other = (feature_map.view("after", recipe) for recipe in (feature_map.recipe, NegativeRecipe("splice", 60)))
     assert torch.equal(view.coordinates[:images], other.coordinates[:images])
     assert not torch.allclose(view.coordinates[images:], other.coordinates[images:], atol=0.05)
-    assert not torch.equal(view.embedding, run_map.view("before", run_map.recipe, umap=False).embedding)
-    assert run_map.is_illustration(run_map.recipe) == (kind != "vendor_run")
+    assert not torch.equal(view.embedding, feature_map.view("before", feature_map.recipe).embedding)
+    assert feature_map.is_illustration(feature_map.recipe) == (kind != "vendor_run")
 
-    assert set(run_map.view("before", run_map.recipe, umap=False).decisions) <= {"answered", "unknown"}
+    assert set(feature_map.view("before", feature_map.recipe).decisions) <= {"answered", "unknown"}
     assert "authorized" in view.decisions[:images] and "authorized" not in view.decisions[images:]
     assert min(row["cluster"] for row in view.rows()[images:]) == 1
 
-    family = run_map.ancestry(view, images + 3, run_map.recipe)
+    family = feature_map.ancestry(view, images + 3, feature_map.recipe)
     assert sum(family.changed) == 19  # 15% of 128.
     assert len({view.captions[parent].label for parent in family.parents}) == 2
     assert sum(negative != first for negative, first in zip(family.negative, family.first, strict=True)) in range(1, 20)

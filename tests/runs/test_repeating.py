@@ -14,10 +14,10 @@ from domainlock.command import reports
 from domainlock.command.main import cli
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import ConfigError
-from domainlock.runs import launch
-from domainlock.runs.audit import starting
-from domainlock.runs.kinds import KINDS
+from domainlock.pipelines.audit.config import AuditConfig
+from domainlock.runs import auditing, catalogue
 from domainlock.runs.repeating import as_command, as_toml
+from domainlock.runs.stored import KINDS
 
 names = st.text(st.sampled_from("ab ,='\"\\{-é猫$"), min_size=1, max_size=6).filter(str.strip)
 domains = st.sampled_from(list(BUILT_IN)) | names.map(lambda name: f"/data/{name}")
@@ -29,6 +29,7 @@ SPECIAL = {
     "known": some_names,
     "unknown": some_names | st.just([]),
     "rename": st.dictionaries(names, names, max_size=2),
+    "attacks": st.sampled_from([["shot"], ["relabel", "few-shot-5"]]),
     "backbone": st.sampled_from(["resnet18", "convnext_tiny"]),
     "split": st.sampled_from(["digits", "visda"]),
 }
@@ -45,15 +46,19 @@ def values_of(name, field):
 
 @st.composite
 def configs(draw, kind):
-    config_type = KINDS[kind].config_type
-    method = draw(st.sampled_from(list(config_type.methods.values())))
-    fields = config_type.model_fields | method.model_fields
-    values = {name: values_of(name, field) for name, field in fields.items() if name not in ("method", "device")}
+    config_type = KINDS[kind].type_of("config")
+    method = draw(st.sampled_from(list(config_type.methods.values()))) if kind != "audit" else None
+    fields = config_type.model_fields | (method.model_fields if method else {})
+    aside = ("method", "device", "attack_settings")
+    values = {name: values_of(name, field) for name, field in fields.items() if name not in aside}
+    values |= {} if method else {"shot.pseudo_label_weight": st.just("0.5")}
     needed = {
         name: values.pop(name) for name in ("source", "unauthorized", "vendor", "target", "model") if name in values
     }
     try:
-        return config_type.from_settings(draw(st.fixed_dictionaries(needed, optional=values)) | {"method": method.name})
+        return config_type.from_settings(
+            draw(st.fixed_dictionaries(needed, optional=values)) | {"method": method and method.name}
+        )
     except ConfigError:
         reject()
 
@@ -62,14 +67,13 @@ def config_of_command(words):
     """What the real command line would start."""
     started = []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launch, "start", lambda config, out: started.append(config))
+        patch.setattr(catalogue, "start_run", lambda config, out: started.append(config))
         patch.setattr(
-            starting,
+            auditing,
             "start_audit",
-            lambda model, settings, _: started.append(launch.config_from("audit", settings | {"model": model}, None)),
+            lambda model, given, _: started.append(AuditConfig.from_settings(given | {"model": model})),
         )
-        for report in ("follow_and_report", "report_audit"):
-            patch.setattr(reports, report, lambda *_: None)
+        patch.setattr(reports, "follow_and_report", lambda *_: None)
         ended = CliRunner().invoke(cli, words, catch_exceptions=False)
     assert ended.exit_code == 0, ended.output
     return started[0]

@@ -4,9 +4,8 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 import domainlock
-from domainlock.runs.examiner import Examiner
-from domainlock.runs.lock.config import DEMO, DEMO_METHOD
-from tests.helpers import encoded, make_domain, same_model
+from domainlock.pipelines.lock.config import DEMO, DEMO_METHOD
+from tests.helpers import encoded, make_domain, same_model, trained
 
 
 def refused(run, images):
@@ -15,12 +14,12 @@ def refused(run, images):
 
 @pytest.fixture(scope="module")
 def demo():
-    return domainlock.lock(**DEMO, method=DEMO_METHOD, progress=False)
+    return trained(**DEMO, method=DEMO_METHOD, progress=False)
 
 
 @pytest.fixture(scope="module")
 def frozen(grey, amber, quick):
-    return domainlock.lock(grey, amber, backbone="resnet18", frozen=True, image_size=48, **quick)
+    return trained(grey, amber, backbone="resnet18", frozen=True, image_size=48, **quick)
 
 
 def test_the_demo_locks(demo):
@@ -35,17 +34,17 @@ def test_the_model_is_the_same_whichever_unauthorized_domains_are_listed(sealed_
     # One of them shares images with the source, and another has a class of its own.
     others = [make_domain(tmp_path / "twin", "grey"), make_domain(tmp_path / "blue", "blue", classes=("spot", "new"))]
     for unauthorized in ([], others):
-        run = domainlock.lock(grey, unauthorized, **quick)
+        run = trained(grey, unauthorized, **quick)
         assert same_model(run, sealed_run)
 
 
 def test_the_network_refuses_by_itself_at_the_chosen_rate(sealed_run, amber, tmp_path):
-    examiner = Examiner(sealed_run)
-    shut_out = examiner.examine([amber])
+    explainer = sealed_run.explainer()
+    shut_out = explainer.explain([amber])
     assert {found.locked_answer for found in shut_out} == {"(refuses)"}
     assert "(refuses)" not in {found.unlocked_answer for found in shut_out}
     assert sealed_run.result.domains[1].network == pytest.approx(1 / 3)
-    fresh = examiner.examine([make_domain(tmp_path, per_class=100, seed=9)])
+    fresh = explainer.explain([make_domain(tmp_path, per_class=100, seed=9)])
     assert np.mean([found.locked_answer == "(refuses)" for found in fresh]) < 0.1
 
 
@@ -75,7 +74,7 @@ def test_the_targeted_seal_needs_no_labels_and_marks_what_it_saw(grey, amber, qu
     for index, file in enumerate(amber.rglob("*.png")):
         (tmp_path / "flat" / f"{index}.png").write_bytes(file.read_bytes())
     blue = make_domain(tmp_path / "blue", "blue")
-    run = domainlock.lock(grey, amber, evaluate_on=blue, method="seal-targeted", **quick)
+    run = trained(grey, amber, evaluate_on=blue, method="seal-targeted", **quick)
     assert [row["Role"] for row in run.result.table()[1:]] == ["unauthorized, seen", "unauthorized, unseen"]
     assert run.result.domains[1].network == pytest.approx(1 / 3)
-    assert same_model(run, domainlock.lock(grey, tmp_path / "flat", method="seal-targeted", **quick))
+    assert same_model(run, trained(grey, tmp_path / "flat", method="seal-targeted", **quick))

@@ -11,15 +11,13 @@ import domainlock
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import load_domain
 from domainlock.data.splits import Splitter, load_splits
-from domainlock.runs.examiner import Examiner
-from domainlock.runs.kinds import open_run
-from domainlock.runs.maps.run_map import RunMap
+from domainlock.runs.stored import open_stored
 
 
 @pytest.fixture(params=sorted((Path(__file__).parents[1] / "stored").glob("*.zip")), ids=lambda path: path.stem)
 def run(request, tmp_path):
     shutil.unpack_archive(request.param, tmp_path)
-    return open_run(tmp_path / "lock")
+    return open_stored(tmp_path / "lock")
 
 
 def test_the_split_of_a_format_2_run_is_found_again_to_resume_or_audit_it():
@@ -34,7 +32,7 @@ def test_a_stored_run_opens_whole_and_decides_as_it_did(run, tmp_path):
     assert [{key: asdict(decision)[key] for key in expected[0]} for decision in found] == expected
     assert run.setup.drops_at(run.points[-1]).model_dump().items() < run.result.network.model_dump().items()
     assert run.config.split_by_group == run.config.balance_classes == bool(load_splits(run.split_file))
-    examiner = Examiner(run)
-    assert all(sample.neighbours for sample in examiner.examine_samples(["grey", "amber"], 4))
-    run_map = RunMap(run, examiner)
-    assert run_map.view("before", run_map.recipe, umap=False).rows()
+    explainer = run.explainer()
+    assert all(sample.neighbours for sample in explainer.explain_samples(["grey", "amber"], 4))
+    feature_map = run.feature_map(explainer)
+    assert feature_map.view("before", feature_map.recipe).rows()

@@ -13,8 +13,9 @@ import pytest
 
 import domainlock
 from domainlock.errors import ConfigError
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.launch import config_from
+from domainlock.pipelines.config import read_settings
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.sweeps.cell import cell_run
 from domainlock.runs.sweeps.grid import Grid, by_id
@@ -36,7 +37,7 @@ def test_a_grid_multiplies_only_what_matters():
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [({"methods": ["x"]}, "no method 'x'"), ({"settings": {"radius": 1}}, "'radius'"), ({"seed": 1}, "A sweep has"),
+    [({"methods": ["x"]}, "no method 'x'"), ({"settings": {"radius": 1}}, "'radius'"), ({"seed": 1}, "for a sweep"),
      ({"seeds": list(range(9999))}, "at most")],
 )  # fmt: skip
 def test_a_faulty_grid_is_refused_with_the_cause(given, cause):
@@ -73,7 +74,7 @@ def test_a_changed_default_makes_another_cell(tmp_path):
         return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).strip()
 
     assert [cell()] == list(here := by_id(Grid.of({"pairs": [["mnist-5k", "photo-digits"]]}).cells()))
-    plan = package / "runs" / "plan.py"
+    plan = package / "pipelines" / "lock" / "config.py"
     plan.write_text(plan.read_text().replace("Recipe(1200", "Recipe(99"))
     assert cell() not in here
 
@@ -126,4 +127,4 @@ def test_a_run_repeats_from_its_command_and_its_toml(locked_run, tmp_path):
     again = LockRun(tmp_path / "again")
     assert same_model(again, locked_run)
     (tmp_path / "run.toml").write_text(as_toml(locked_run))
-    assert config_from("lock", {}, tmp_path / "run.toml") == again.config
+    assert LockConfig.from_settings(read_settings(tmp_path / "run.toml")) == again.config

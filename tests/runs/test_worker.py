@@ -10,8 +10,8 @@ import pytest
 
 import domainlock
 from domainlock.errors import RunError
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.launch import wait
+from domainlock.models.tensor_file import read_tensors, write_tensors
+from domainlock.runs.lock_run import LockRun
 from tests.helpers import same_model, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or prlimit")
@@ -21,7 +21,7 @@ def stopped_early(*domains, **settings):
     run = domainlock.lock(*domains, wait=False, **settings)
     until(lambda: run.points)
     run.stop()
-    assert wait(run).state == "stopped"
+    assert run.wait().state == "stopped"
     return run
 
 
@@ -37,13 +37,27 @@ def test_a_stopped_run_resumes_to_the_same_model(sealed_run, grey, amber, quick)
         domainlock.resume(run)
 
 
+def test_a_checkpoint_of_version_0_3_goes_on_to_the_same_model(locked_run, grey, amber, quick):
+    run = domainlock.lock(grey, amber, method="tdso", wait=False, **quick)
+    until(lambda: any(point.step > 40 for point in run.points))
+    run.stop()
+    assert run.wait().state == "stopped"
+    state, header = read_tensors(file := run.checkpoint_files[0])
+    earlier = {key: state[key] for key in state if key.startswith(("baseline", "done", "random"))}
+    earlier |= {
+        f"locked.{key}": state[key] for key in state if key.startswith(("module", "means", "squares", "counts"))
+    }
+    write_tensors(file, earlier | {"answers": state["state.answers"]}, **header)
+    assert same_model(domainlock.resume(run, progress=False), locked_run)
+
+
 def test_a_killed_worker_fails_its_run_alone_and_can_resume(sealed_run, grey, amber, quick):
     run = stopped_early(grey, amber, **quick)
     saved = len(run.points)
     domainlock.resume(run, wait=False)
     until(lambda: len(run.points) > saved)
     os.kill(run.status.pid, signal.SIGKILL)
-    status = wait(run)
+    status = run.wait()
     assert status.state == "failed" and "killed" in status.cause
     assert sealed_run.status.state == "finished"
     domainlock.resume(run, progress=False)
@@ -57,7 +71,7 @@ def test_a_second_run_waits_its_turn(grey, quick):
     second = domainlock.lock(grey, wait=False, **quick)
     until(lambda: second.status.state == "queued")
     os.kill(first.status.pid, signal.SIGTERM)
-    assert (wait(first).state, wait(second).state) == ("stopped", "finished")
+    assert (first.wait().state, second.wait().state) == ("stopped", "finished")
 
 
 def test_changed_images_are_noticed_on_resume_even_with_a_damaged_setup(grey, quick, tmp_path):
@@ -84,7 +98,7 @@ def test_a_damaged_checkpoint_is_never_trained_on(sealed_run, grey, amber, quick
 def test_a_full_disk_is_named_and_the_run_can_resume(grey, quick):
     run = domainlock.lock(grey, wait=False, **quick)
     (run.path / "reserve").symlink_to(Path("/dev/full"))
-    assert "disk is full" in wait(run).cause
+    assert "disk is full" in run.wait().cause
     assert domainlock.resume(run, progress=False).status.state == "finished"
 
 
@@ -93,7 +107,7 @@ def test_exhausted_memory_is_named(grey, quick):
     run = domainlock.lock(grey, wait=False, **quick | {"batch_size": 65536, "image_size": 256})
     until(lambda: run.status.pid)
     psutil.Process(run.status.pid).rlimit(psutil.RLIMIT_DATA, (4 << 30, 4 << 30))
-    assert "Memory ran out" in wait(run).cause
+    assert "Memory ran out" in run.wait().cause
 
 
 def test_divergence_is_a_failure_on_any_step(grey, vendor_run, quick):
@@ -103,5 +117,5 @@ def test_divergence_is_a_failure_on_any_step(grey, vendor_run, quick):
         partial(domainlock.inherit, grey, steps=5, negative_steps=1, negative_count=99, negative_learning_rate=1e39),
         partial(domainlock.adapt, vendor_run, grey, steps=1, learning_rate=1e30),
     ):
-        assert "diverged" in wait(run := start(wait=False)).cause
+        assert "diverged" in (run := start(wait=False)).wait().cause
         assert not run.model_file.exists()

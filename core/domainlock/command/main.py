@@ -1,5 +1,7 @@
 """The verbs and their options. Each verb imports what it needs, so that `--help` is quick."""
 
+import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -7,12 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
-from domainlock import api
+import domainlock
 from domainlock.errors import ConfigError, DomainLockError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder.")]
+Model = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 8501.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 Share = Annotated[bool, typer.Option("--share", help="Serve a class on this network, with you as its host.")]
@@ -26,6 +29,19 @@ OwnWeights = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own 
 Split = Annotated[str | None, typer.Option(help="digits, office31, office31-first-ten, office-home, pacs or visda.")]
 Target = Annotated[str | None, typer.Option(metavar="DOMAIN", help="The client's images. They need no labels.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
+
+
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    if files:
+        os.environ["DOMAINLOCK_PLUGINS"] = json.dumps([str(file.expanduser().resolve()) for file in files])
+        domainlock.load_plugins(*files)
+    return files
+
+
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE.py", callback=_load_plugins, help="Your own methods or attacks. Repeat."),
+]
 
 
 def _domains(purpose: str) -> Any:
@@ -48,6 +64,7 @@ def app(
         str | None, typer.Option(metavar="URL", envvar="DOMAINLOCK_JOIN_LINK", help="The join link to show.")
     ] = None,
     run: Annotated[list[str] | None, typer.Option(help="A run to share from the start. Repeat.")] = None,
+    plugin: Plugins = None,
 ) -> None:
     """Open the app in a browser."""
     from domainlock.command.server import serve, serve_class
@@ -65,7 +82,7 @@ def prepare(
     data: Annotated[list[str] | None, typer.Option(metavar="SET", help="A public set to fetch too. Repeat.")] = None,
 ) -> None:
     """Fetch, warm and verify what a talk needs, so that it needs no network."""
-    from domainlock.runs.preparing import preparations
+    from domainlock.command.preparing import preparations
 
     failures = 0
     for name, step in preparations(backbone or ["resnet50"], data or []):
@@ -82,7 +99,7 @@ def prepare(
 @cli.command(hidden=True)
 def record(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The app's is assets.")]) -> None:
     """Make the recorded runs that the first screen and the tour show."""
-    from domainlock.runs.recording import record
+    from domainlock.command.recording import record
 
     record(folder)
 
@@ -105,6 +122,7 @@ def lock(
     config: ConfigFile = None,
     set_: Assignments = None,
     out: Out = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a locked classifier beside an unlocked baseline.
@@ -112,23 +130,7 @@ def lock(
     DOMAIN is a folder, an archive, a CSV or list file, a name that `fetch` lists, or a built-in name: mnist-5k,
     scanned-digits, printed-digits or photo-digits.
     """
-    options: dict[str, Any] = {
-        "source": source,
-        "unauthorized": unauthorized,
-        "evaluate_on": evaluate_on,
-        "method": method,
-        "backbone": backbone,
-        "weights": weights,
-        "rename": rename,
-        "preset": preset,
-    }
-    if dry_run:
-        from domainlock.command.reports import report_survey
-
-        given: dict[str, Any] = options | {"seed": seed, "device": device} | _assignments(set_ or [])
-        report_survey(api.check_data(config=config, **given), as_json)
-        return
-    _train("lock", options, seed, device, config, set_, out, as_json)
+    _train("lock", **locals())
 
 
 @cli.command()
@@ -144,16 +146,16 @@ def inherit(
     config: ConfigFile = None,
     set_: Assignments = None,
     out: Out = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Train an inheritable model, as a vendor."""
-    options = {"source": source, "known": known, "split": split, "negatives": negatives, "backbone": backbone}
-    _train("inherit", options | {"weights": weights}, seed, device, config, set_, out, as_json)
+    _train("inherit", **locals())
 
 
 @cli.command()
 def adapt(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A vendor's run or model file.")],
+    vendor: Annotated[str, typer.Argument(metavar="RUN", help="A vendor's run or model file.")],
     target: Target = None,
     method: Annotated[str | None, typer.Option(help="regroup (default) or inheritune.")] = None,
     unknown: Annotated[
@@ -165,11 +167,11 @@ def adapt(
     config: ConfigFile = None,
     set_: Assignments = None,
     out: Out = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Adapt a vendor's model to a new domain that may hold unknown classes."""
-    options = {"vendor": run, "target": target, "method": method, "unknown": unknown, "split": split}
-    _train("adapt", options, seed, device, config, set_, out, as_json)
+    _train("adapt", **locals())
 
 
 @cli.command()
@@ -179,15 +181,16 @@ def rank(
     device: Device = None,
 ) -> None:
     """Rank vendors' models by their inheritability on a target, best first."""
-    for vendor, inheritability in api.rank(vendors, target, device=device or "auto"):
+    for vendor, inheritability in domainlock.rank(vendors, target, device=device or "auto"):
         typer.echo(f"{inheritability:.3f}  {vendor}")
 
 
 @cli.command()
 def check(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
+    run: Model,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or archives.")],
     device: Device = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Decide for each image whether it is authorized."""
@@ -197,40 +200,42 @@ def check(
 
     tune_process()
     inputs = gather(paths)
-    report_decisions(api.load(run, device=device or "auto"), inputs, as_json)
+    report_decisions(domainlock.load(run, device=device or "auto"), inputs, as_json)
 
 
 @cli.command()
 def audit(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
+    run: Model,
     source: Annotated[list[str] | None, _domains("By default the run's own. A model file needs it.")] = None,
     unauthorized: Annotated[list[str] | None, _domains("By default the run's own.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Do not reuse an earlier audit.")] = False,
-    seed: Annotated[int | None, typer.Option(help="For the probes. The split is the model's own.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For the attacks. The split is the model's own.")] = None,
     device: Device = None,
     config: ConfigFile = None,
     set_: Assignments = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure how much unauthorized accuracy comes back under the standard attempts to undo a lock."""
-    from domainlock.command.reports import report_audit
+    from domainlock.command.reports import follow_and_report
+    from domainlock.runs.auditing import start_audit
 
-    given: dict[str, Any] = {"source": source, "unauthorized": unauthorized, "seed": seed, "device": device}
-    given |= _assignments(set_ or [])
-    report_audit(api.audit(run, again=again, config=config, wait=False, **given), as_json)
+    given = _settings(config, set_, source=source, unauthorized=unauthorized, seed=seed, device=device)
+    follow_and_report(start_audit(run, given, again), as_json)
 
 
 @cli.command()
 def sweep(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml")],
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Run methods × domain pairs × settings × seeds. Run it again to resume."""
     from domainlock.command.reports import report_sweep
-    from domainlock.runs.sweeps.grid import Grid, by_id
+    from domainlock.runs.sweeps.grid import Grid, by_id, read_grid
 
-    report_sweep(by_id(Grid.read(file).cells()), scheduler, as_json)
+    report_sweep(by_id(Grid.of(read_grid(file)).cells()), scheduler, as_json)
 
 
 @cli.command()
@@ -240,22 +245,24 @@ def config(
     """Print the settings that repeat a run."""
     from domainlock.runs.catalogue import find_run
     from domainlock.runs.repeating import as_command, as_toml
+    from domainlock.runs.run import Run
 
-    typer.echo((as_command if command else as_toml)(find_run(run)))
+    typer.echo((as_command if command else as_toml)(find_run(run, Run)))
 
 
 @cli.command()
 def export(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")],
+    run: Model,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="NAME.safetensors, or NAME.onnx for ONNX.")],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    plugin: Plugins = None,
 ) -> None:
     """Write a model as one file, with its guard and its model card."""
-    typer.echo(f"Wrote {api.export(run, file, overwrite=overwrite)}")
+    typer.echo(f"Wrote {domainlock.export(run, file, overwrite=overwrite)}")
 
 
 @cli.command()
-def card(run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")]) -> None:
+def card(run: Model, plugin: Plugins = None) -> None:
     """Print a model's card: what was measured, and what the lock does not protect against."""
     from domainlock.runs.exporting import carded_model
 
@@ -273,7 +280,7 @@ def fetch(
     if name is None:
         report_public_sets()
     else:
-        typer.echo(f"At hand: {', '.join(api.fetch(name, archive))}")
+        typer.echo(f"At hand: {', '.join(domainlock.fetch(name, archive))}")
 
 
 @cli.command()
@@ -288,42 +295,46 @@ def runs() -> None:
 def stop(run: RunName) -> None:
     """Stop a run, and keep its progress."""
     from domainlock.runs.catalogue import find_run
-    from domainlock.runs.launch import wait
+    from domainlock.runs.run import Run
 
-    found = find_run(run)
-    found.stop()
-    typer.echo(f"Run {found.id} is {wait(found).state}.")
+    (found := find_run(run, Run)).stop()
+    typer.echo(f"Run {found.id} is {found.wait().state}.")
 
 
 @cli.command()
-def resume(run: RunName, as_json: AsJson = False) -> None:
+def resume(run: RunName, plugin: Plugins = None, as_json: AsJson = False) -> None:
     """Go on with a stopped or failed run."""
     from domainlock.command.reports import follow_and_report
 
-    follow_and_report(api.resume(run, wait=False), as_json)
+    follow_and_report(domainlock.resume(run, wait=False), as_json)
 
 
-def _train(
-    kind: str,
-    options: dict[str, Any],
-    seed: int | None,
-    device: str | None,
-    config: Path | None,
-    assignments: list[str] | None,
-    out: Path | None,
-    as_json: bool,
-) -> None:
-    from domainlock.command.reports import follow_and_report
-    from domainlock.runs.launch import config_from, start
+def _train(kind: str, out: Path | None, plugin: object, as_json: bool, dry_run: bool = False, **options: Any) -> None:
+    from domainlock.command.reports import follow_and_report, report_survey
+    from domainlock.pipelines.lock.data_check import check_data
+    from domainlock.progress import shown_progress
+    from domainlock.runs.catalogue import start_run
+    from domainlock.runs.stored import KINDS
 
-    given = options | {"seed": seed, "device": device} | _assignments(assignments or [])
-    follow_and_report(start(config_from(kind, given, config), out), as_json)
+    config = KINDS[kind].type_of("config").from_settings(_settings(**options))
+    if dry_run:
+        with shown_progress() as begin:
+            survey = check_data(config, begin)
+        report_survey(survey, as_json)
+    else:
+        follow_and_report(start_run(config, out), as_json)
 
 
-def _assignments(pairs: list[str]) -> dict[str, str]:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise ConfigError(f"--set takes KEY=VALUE, not '{malformed[0]}'.")
-    return {key.strip().replace("-", "_"): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
+def _settings(config: Path | None, set_: list[str] | None, **options: Any) -> dict[str, Any]:
+    from domainlock.pipelines.config import settings_from
+
+    for pair in set_ or ():
+        if "=" not in pair:
+            raise ConfigError(f"--set takes KEY=VALUE, not '{pair}'.")
+        key, value = map(str.strip, pair.split("=", 1))
+        attack, dot, setting = key.rpartition(".")
+        options[attack + dot + setting.replace("-", "_")] = value
+    return settings_from(config, options)
 
 
 def main() -> None:

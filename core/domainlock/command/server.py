@@ -12,7 +12,6 @@ from urllib.parse import quote
 from domainlock.errors import ConfigError
 from domainlock.storage import app_folder
 
-OPEN_VARIABLE = "DOMAINLOCK_OPEN"  # An address for the server to open in a browser, once it listens.
 _FIRST_PORT = 8501
 _SHORTEST_TOKEN = 16
 
@@ -27,7 +26,8 @@ def serve_class(port: int | None, open_browser: bool, link: str | None, runs: Se
     import segno
 
     from domainlock.runs.catalogue import find_run
-    from domainlock.runs.classroom import LINK_VARIABLE, RUNS_VARIABLE, TOKEN_VARIABLE
+    from domainlock.serving.classroom import LINK_VARIABLE, RUNS_VARIABLE, TOKEN_VARIABLE
+    from domainlock.serving.http import OPEN_VARIABLE
 
     token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
     if len(token) < _SHORTEST_TOKEN:

@@ -51,6 +51,10 @@ class SplitDomain:
         """Whether any test image can be scored."""
         return bool((self.labels[self.test] != UNLABELLED).any())
 
+    def scored(self, rows: Rows) -> Rows:
+        """Those with a label or, if none has one, all."""
+        return labelled if len(labelled := rows[self.labels[rows] != UNLABELLED]) else rows
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -81,6 +85,10 @@ class Dataset:
     @property
     def sources(self) -> list[SplitDomain]:
         return [split for split in self.domains if split.authorized]
+
+    @property
+    def skipped(self) -> list[tuple[str, str, str]]:
+        return [(split.name, *file) for split in self.domains for file in split.domain.skipped]
 
     def _require_enough(self) -> None:
         trained = sum(len(split.training) for split in self.sources)

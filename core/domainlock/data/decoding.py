@@ -64,7 +64,12 @@ def side_of(content: bytes) -> int:
 
 
 def preprocess(image: Image.Image, size: int) -> Pixels:
-    """Upright, in sRGB, on white where it was transparent, and resized to (size, size, 3)."""
+    """-> (size, size, 3)"""
+    return np.asarray(as_rgb(image).resize((size, size), Image.Resampling.BILINEAR, reducing_gap=3.0))
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Upright, in sRGB, and on white where it was transparent."""
     profile = image.info.get("icc_profile")
     if (orientation := _orientation(image)) in _TURNS:
         image = image.transpose(_TURNS[orientation])
@@ -75,9 +80,7 @@ def preprocess(image: Image.Image, size: int) -> Pixels:
         image.paste(ink, mask=ink)
     if profile:
         image = _to_srgb(image, profile)
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, reducing_gap=3.0))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @contextmanager

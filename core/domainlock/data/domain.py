@@ -14,12 +14,13 @@ from PIL import Image
 from domainlock.data import builtin
 from domainlock.data.decoding import Pixels, preprocess, side_of
 from domainlock.data.entry import Entry, read_in_parallel
-from domainlock.data.image_cache import Progress, decoded, digest_of
+from domainlock.data.image_cache import decoded, digest_of
 from domainlock.data.layout import class_key
 from domainlock.data.listing import list_domain
 from domainlock.data.naming import BUILT_IN, container_of
 from domainlock.data.stack import Stack
 from domainlock.errors import DataError, UnreadableImageError
+from domainlock.progress import Progress, silent
 
 _LARGEST_TYPICAL_SIDE = 512
 
@@ -46,7 +47,7 @@ def load_domain(
     location: str,
     name: str,
     size: int,
-    progress: Progress = lambda *_: None,
+    progress: Progress = silent,
     without: Collection[str] = (),
     most: int | None = None,
 ) -> Domain:

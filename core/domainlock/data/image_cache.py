@@ -7,7 +7,7 @@ A cache file holds n images, then n stamps of their files, then n digests of the
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,9 +21,8 @@ from domainlock.data.decoding import Pixels
 from domainlock.data.entry import Entry, read_in_parallel
 from domainlock.data.stack import Stack
 from domainlock.errors import DataError, UnreadableImageError
+from domainlock.progress import Progress
 from domainlock.storage import atomic_file, cache_folder, trim_caches
-
-Progress = Callable[[int, int], None]
 
 _CACHE_VERSION = 1  # Raise it when decoding changes.
 _KEY_BYTES = 8

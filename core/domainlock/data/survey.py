@@ -15,6 +15,7 @@ from domainlock.data.refusal_rate import rate_warning, supported_rate
 from domainlock.data.splits import Splitter
 from domainlock.data.thumbnails import data_url
 from domainlock.errors import DataError
+from domainlock.tabular import TableRows, Tabular
 
 NO_CLASS = "(no class)"
 _FEWEST_TO_SPLIT = 5  # Different images, for a class to be trained, calibrated and tested on.
@@ -36,7 +37,7 @@ class Mismatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class DataCheck(Tabular):
     classes: list[str]  # Those of the authorized domains.
     counts: dict[str, dict[str, int]]  # Images by class, and then by domain.
     pictures: dict[str, dict[str, str]]  # Likewise, one image as a data URL.
@@ -88,6 +89,12 @@ class Survey:
             refusal_rate=rate,
             rate_warning=warning,
         )
+
+    def rows(self) -> TableRows:
+        return [{" Class": name} | counts for name, counts in self.counts.items()]
+
+    def remarks(self) -> list[str]:
+        return [sentence for sentence in (*self.findings(), self.rate_warning, self.problem) if sentence]
 
     def findings(self) -> list[str]:
         """In sentences."""

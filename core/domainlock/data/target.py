@@ -7,10 +7,10 @@ import numpy as np
 
 from domainlock.data.dataset import UNLABELLED, SplitDomain, split_domain
 from domainlock.data.domain import Domain, class_names, load_domain
-from domainlock.data.image_cache import Progress
 from domainlock.data.layout import class_key
 from domainlock.data.splits import Role, Splitter
 from domainlock.errors import DataError
+from domainlock.progress import Progress
 
 _FEWEST_IMAGES = 8
 

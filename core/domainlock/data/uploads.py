@@ -1,16 +1,17 @@
-"""Files that came through a browser. Each lies in a folder named by its content; its own name is only ever text."""
+"""Files that came through a browser or from Python. Each lies in a folder named by its content, never its name."""
 
 import hashlib
 import shutil
+import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 
 from domainlock.data.archives import ENDINGS
 from domainlock.data.entry import parts_of
 from domainlock.data.image_cache import forget_images
 from domainlock.data.limits import require_few_files
-from domainlock.storage import atomic_file, uploads_folder, write_atomically
+from domainlock.storage import uploads_folder, write_atomically
 
 _NAME_FILE = "name.txt"
 _WEIGHTS_FILE = "weights.safetensors"
@@ -26,11 +27,23 @@ def keep_folder(files: Sequence[tuple[str, bytes]]) -> Path:
     """From each file's path within the uploaded folder, and its content."""
     require_few_files(len(files), "The upload")
     tops = {parts[0] if len(parts := parts_of(name)) > 1 else "" for name, _ in files}
-    title = (len(tops) == 1 and tops.pop()) or "uploaded images"
-    path = _folder(title, [part for name, content in files for part in (name.encode(), content)]) / "images.zip"
-    with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in dict(files).items():
-            archive.writestr(zipfile.ZipInfo("/".join(parts_of(name)) or "unnamed"), content)
+    return keep_files((len(tops) == 1 and tops.pop()) or "uploaded images", dict(files).items())
+
+
+def keep_files(title: str, files: Iterable[tuple[str, bytes]]) -> Path:
+    """As one zip, without holding them in memory. The same files give the same zip."""
+    uploads_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=uploads_folder()) as scratch:
+
+        def written() -> Iterator[bytes]:
+            with zipfile.ZipFile(draft, "w") as archive:
+                for name, content in files:
+                    archive.writestr(zipfile.ZipInfo("/".join(parts_of(name)) or "unnamed"), content)
+                    yield from (name.encode(), content)
+
+        draft = Path(scratch, "draft")
+        if not (path := _folder(title, written()) / "images.zip").exists():  # Its decoded images stay cached.
+            draft.replace(path)
     return path
 
 
@@ -63,7 +76,13 @@ def shown_path(path: Path) -> PurePath:
     return PurePosixPath("/", parts[0][:6], name, *parts[2:])
 
 
-def _folder(name: str, contents: Sequence[bytes]) -> Path:
+def upload_of(location: str) -> Path | None:
+    """The archive that holds a domain, or held it."""
+    path = Path(location)
+    return next((above for above in (path, *path.parents) if above.parent.parent == uploads_folder()), None)
+
+
+def _folder(name: str, contents: Iterable[bytes]) -> Path:
     digest = hashlib.sha256(name.encode(errors="replace"))
     for content in contents:
         digest.update(content)

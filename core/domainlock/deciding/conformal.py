@@ -33,7 +33,7 @@ def threshold(calibration: Tensor, wanted: float) -> float:
     return float(calibration[-int((possible <= supported_rate(wanted, len(calibration))).sum())])
 
 
-def forgiving(clean: Tensor, resaved: Tensor, wanted: float) -> Tensor:
+def worst_case_scores(clean: Tensor, resaved: Tensor, wanted: float) -> Tensor:
     """Calibration scores under which saving an authorized image again does not get it refused.
 
     If it would, by more than a few points, each image counts with the higher of its two scores. That only ever

@@ -1,10 +1,10 @@
-"""The answer for one image, and writing answers out."""
+"""The answer for one image, and for many."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from domainlock.tabular import TableRows, Tabular
 
 
 @dataclass(frozen=True)
@@ -14,18 +14,23 @@ class Decision:
     label: str | None  # None unless authorized.
     p_value: float | None  # None if unreadable.
     reason: str
+    # Of each class. None unless authorized.
+    probabilities: dict[str, float] | None = field(default=None, repr=False, compare=False)
+
+    def row(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "probabilities"}
 
 
-def to_csv(rows: Iterable[Mapping[str, object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+class Decisions(Tabular, list[Decision]):
+    def rows(self) -> TableRows:
+        return [found.row() | {f"P({name})": p for name, p in (found.probabilities or {}).items()} for found in self]
 
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+    def table(self) -> TableRows:
+        return [found.row() | {"probability": (found.probabilities or {}).get(found.label or "")} for found in self]
 
-    text = io.StringIO()
-    writer = csv.writer(text)
-    for number, row in enumerate(rows):
-        if number == 0:
-            writer.writerow(row.keys())
-        writer.writerow(map(inert, row.values()))
-    return text.getvalue()
+    def remarks(self) -> list[str]:
+        return [counted(Counter(found.decision for found in self))]
+
+
+def counted(counts: Counter[Any]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))

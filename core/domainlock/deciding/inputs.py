@@ -12,9 +12,10 @@ from PIL import Image
 from domainlock.data.archives import zip_entries
 from domainlock.data.decoding import Pixels, pixels_of, preprocess
 from domainlock.data.files import file_entry, holds_files, list_files
+from domainlock.data.in_memory import Array, as_image
 from domainlock.errors import DataError, UnreadableImageError
 
-Picture = bytes | Image.Image | np.ndarray
+Picture = bytes | Image.Image | Array
 Item = str | os.PathLike[str] | Picture | tuple[str, Picture]
 
 
@@ -25,7 +26,7 @@ class Input(NamedTuple):
 
 def gather(images: Item | Iterable[Item]) -> list[Input]:
     """A path may be an image, a folder or an archive. A `(name, picture)` pair names a picture or zip in memory."""
-    is_stack = isinstance(images, np.ndarray) and images.ndim == 4
+    is_stack = isinstance(images, Array) and images.ndim == 4
     is_single = isinstance(images, str | os.PathLike | Picture) or _is_named_picture(images)
     items = images if isinstance(images, Iterable) and (is_stack or not is_single) else [images]
     return [found for index, item in enumerate(items) for found in _expand(item, index)]
@@ -43,16 +44,9 @@ def _expand(item: object, index: int) -> Iterator[Input]:
     if isinstance(picture, bytes):
         yield from _from_bytes(name, picture)
         return
-    if isinstance(picture, np.ndarray):
-        if picture.dtype != np.uint8 or not picture.size or picture.shape[2:] not in ((), (3,), (4,)):
-            raise DataError(
-                "An array must be uint8, of shape (height, width) or (height, width, 3 or 4), "
-                f"not {picture.dtype} of shape {picture.shape}."
-            )
-        picture = Image.fromarray(picture)
-    if not isinstance(picture, Image.Image):
-        raise DataError(f"Cannot check a {type(item).__name__}. Give paths, bytes, Pillow images or arrays.")
-    image = picture
+    if isinstance(picture, np.ndarray) and picture.ndim == 3 and picture.shape[2] > 4:  # It may be several grey images.
+        raise DataError(f"An array of shape {picture.shape} is no image. Give several as (n, height, width, channels).")
+    image = as_image(picture)
     image.load()  # Pillow reads lazily, which is not safe from several threads.
     yield Input(name, lambda size: preprocess(image, size))
 

@@ -1,4 +1,4 @@
-"""The guard of a network that can refuse: one score from the network's doubt and the guard's own signs."""
+"""The guard of a network that can refuse: one score from the network's doubt and the guard's own scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ _RESAVING_REACH = 2.0  # In multiples of what one re-saving does.
 
 @dataclass(frozen=True)
 class JointGuard:
-    """Adds up the signs that are above their usual level.
+    """Adds up the scores that are above their usual level.
 
-    A near domain raises several signs a little, where an odd authorized image raises one a lot. No sign can
+    A near domain raises several scores a little, where an odd authorized image raises one a lot. None can
     cancel another: a photograph is far from cartoons, and still less like their negatives than they are.
     """
 
@@ -36,27 +36,27 @@ class JointGuard:
         seen: Sequence[Tensor] = (),
         resavings: tuple[Tensor, Tensor] | None = None,
     ) -> Self:
-        """As `Guard.fit`. Given descriptions before and after re-saving, it learns to expect such moves."""
+        """As `Guard.fit`. Given features before and after re-saving, it learns to expect such moves."""
         rows = _evened(authorized, widths)
         if resavings:
-            before, after = (_evened(descriptions.cpu(), widths) for descriptions in resavings)
+            before, after = (_evened(features.cpu(), widths) for features in resavings)
             random = torch.Generator().manual_seed(0)
             moves = (after - before)[torch.randint(len(after), (len(rows),), generator=random)]
             rows += _RESAVING_REACH * (2 * torch.rand(len(rows), 1, generator=random) - 1) * moves
-        style = Guard.fit(rows, labels, widths, [_evened(descriptions, widths) for descriptions in seen])
+        style = Guard.fit(rows, labels, widths, [_evened(features, widths) for features in seen])
         return cls(style, torch.stack(usual_and_unit(refusals)))
 
     @property
     def widths(self) -> list[int]:
         return self.style.widths
 
-    def score(self, descriptions: Tensor, refusals: Tensor) -> tuple[Tensor, Tensor]:
-        """Each image's score, and its strongest sign. The network's own sign comes last."""
+    def score(self, features: Tensor, refusals: Tensor) -> tuple[Tensor, Tensor]:
+        """Each image's score, and its top detector. The network's own detector comes last."""
         widths = self.widths
-        weights = torch.tensor([*_DEPTH_WEIGHTS[: len(widths)][::-1], *[1] * len(self.style.bearings)])
+        weights = torch.tensor([*_DEPTH_WEIGHTS[: len(widths)][::-1], *[1] * len(self.style.directions)])
         own = ((refusals - self.refusal_scale[0]) / self.refusal_scale[1]).nan_to_num(torch.finfo(refusals.dtype).max)
-        signs = torch.cat([self.style.signs(_evened(descriptions, widths)) * weights, own[:, None]], dim=1)
-        return signs.relu().sum(1), signs.argmax(1)
+        scores = torch.cat([self.style.detector_scores(_evened(features, widths)) * weights, own[:, None]], dim=1)
+        return scores.relu().sum(1), scores.argmax(1)
 
     def tensors(self) -> dict[str, Tensor]:
         return self.style.tensors() | {"refusal_scale": self.refusal_scale}
@@ -66,7 +66,7 @@ class JointGuard:
         return cls(Guard.from_tensors(tensors), tensors["refusal_scale"])
 
 
-def _evened(descriptions: Tensor, widths: list[int]) -> Tensor:
+def _evened(features: Tensor, widths: list[int]) -> Tensor:
     """Square roots, with each block scaled to a mean square of 1: activations are then nearer to Gaussian."""
-    roots = descriptions.sign() * descriptions.abs().sqrt()
+    roots = features.sign() * features.abs().sqrt()
     return torch.cat([normalize(block) * block.shape[1] ** 0.5 for block in roots.split(widths, dim=1)], dim=1)

@@ -9,22 +9,22 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict
-from torch import Tensor
+from torch import Tensor, nn
 
 from domainlock.data.decoding import Pixels
 from domainlock.data.entry import read_in_parallel
 from domainlock.data.refusal_rate import rate_warning, supported_rate
-from domainlock.deciding.conformal import calibration_scores, p_values
-from domainlock.deciding.decision import Decision
+from domainlock.deciding.conformal import p_values
+from domainlock.deciding.decision import Decision, Decisions
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.inputs import Input, Item, gather
 from domainlock.deciding.joint_guard import JointGuard
 from domainlock.errors import ModelError, UnreadableImageError
 from domainlock.models.architecture import Architecture
+from domainlock.models.device import Device
+from domainlock.models.inference import FeatureExtractor
 from domainlock.models.network import Network
 from domainlock.models.tensor_file import prefixed, read_tensors, under, write_tensors
-from domainlock.training.device import Device
-from domainlock.training.inference import Describer
 
 AnyGuard = Guard | JointGuard
 
@@ -46,7 +46,7 @@ class ModelInfo(BaseModel):
 
     architecture: Architecture
     classes: list[str]
-    kind: Literal["lock", "inherit", "adapt"]
+    kind: str  # Of the run that made it.
     method: str
     authorized: list[str]
     seen: list[str]  # The unauthorized domains that the method trained on.
@@ -62,31 +62,41 @@ class Assessment(NamedTuple):
     answers: Tensor  # The network's class, whoever refuses.
     p_values: Tensor
     refused: Tensor
-    strongest_signs: Tensor
+    top_detectors: Tensor
+    probabilities: Tensor  # Of the known classes.
     scores: Tensor  # The guard's.
+    refused_alone: Tensor  # By the network itself.
 
 
 class Checked(NamedTuple):
-    """Decisions, with the pixels and descriptions of the images among them that were readable."""
+    """Decisions, with the pixels and features of the images among them that were readable."""
 
     decisions: list[Decision]
     pixels: list[Pixels]
-    descriptions: Tensor
+    features: Tensor
 
 
 class LockedModel:
+    """A network with its guard. Any number of threads may check images with one at once."""
+
     def __init__(self, info: ModelInfo, network: Network, guard: AnyGuard, calibration: Tensor, device: Device):
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
         self.card: str | None = None  # An exported file has one.
         self.verdict: tuple[str, str] | None = None  # A lock's with its guard, and the reason.
 
-    @classmethod
-    def calibrated(
-        cls, info: ModelInfo, network: Network, guard: Guard, held_out: Tensor, groups: Tensor, device: Device
-    ) -> Self:
-        """`held_out` describes authorized images that the guard, and the layers that it reads, never saw."""
-        return cls(info, network, guard, calibration_scores(guard.signs(held_out.cpu()).amax(1), groups), device)
+    @property
+    def classes(self) -> list[str]:
+        return self.info.classes
+
+    @property
+    def image_size(self) -> int:
+        return self.info.architecture.image_size
+
+    @property
+    def classifier(self) -> nn.Module:
+        """From float images (n, 3, size, size) between 0 and 1 to class logits, with no guard and no refusal."""
+        return self.network
 
     @property
     def refusal_rate(self) -> float:
@@ -100,13 +110,13 @@ class LockedModel:
     @property
     def verdict_warning(self) -> str | None:
         """For whoever is about to rely on a lock that was not shown to hold."""
-        if self.verdict is None or self.verdict[0] == "locked":
-            return None
-        return "This model's verdict with its guard: {}. {}".format(*self.verdict)
+        verdict, reason = self.verdict or ("not known", "The file was not exported from its run, and does not say.")
+        is_sound = verdict == "locked" or self.info.kind != "lock"
+        return None if is_sound else f"This model's verdict with its guard: {verdict}. {reason}"
 
     @property
     def preprocessing(self) -> str:
-        side = self.info.architecture.image_size
+        side = self.image_size
         return (
             "Take the first frame, turn it upright by its EXIF orientation, put it on white where it is transparent, "
             f"and convert it to 8-bit sRGB. Resize the whole image to {side}×{side} with Pillow's bilinear filter and "
@@ -116,51 +126,53 @@ class LockedModel:
     def class_name(self, answer: int) -> str:
         return self.info.classes[answer] if answer < len(self.info.classes) else "unknown"
 
-    def answers_in_words(self, network: Network, descriptions: Tensor) -> list[str]:
+    def answers_in_words(self, network: Network, features: Tensor) -> list[str]:
         """What a network says with no guard before it."""
-        said = zip(network.answers(descriptions).tolist(), network.refusals(descriptions).tolist(), strict=True)
+        said = zip((output := network.read(features)).answers.tolist(), output.refusals.tolist(), strict=True)
         return ["(refuses)" if refusal > 0 else self.class_name(answer) for answer, refusal in said]
 
     def decision_for(self, answer: int, refused: bool) -> Literal["authorized", "unauthorized", "unknown"]:
         """Another domain comes first."""
         return "unauthorized" if refused else "authorized" if answer < len(self.info.classes) else "unknown"
 
-    def check(self, images: Item | Iterable[Item]) -> list[Decision]:
-        """A decision for each image: paths of images, folders or zips; bytes; Pillow images; or arrays."""
-        return [decision for checked in self.check_in_parts(gather(images)) for decision in checked.decisions]
+    def check(self, images: Item | Iterable[Item]) -> Decisions:
+        """A decision for each image: paths of images, folders or zips; bytes; Pillow images; arrays; or tensors."""
+        return Decisions(decision for checked in self.check_in_parts(gather(images)) for decision in checked.decisions)
 
     def check_in_parts(self, inputs: Sequence[Input]) -> Iterator[Checked]:
-        size = self.info.architecture.image_size
+
         for start in range(0, len(inputs), _IMAGES_AT_ONCE):
             part = inputs[start : start + _IMAGES_AT_ONCE]
-            results = list(read_in_parallel([partial(item.pixels, size) for item in part]))
+            results = list(read_in_parallel([partial(item.pixels, self.image_size) for item in part]))
             pixels = [result for result in results if not isinstance(result, UnreadableImageError)]
-            descriptions = self.describe(pixels)
-            findings = zip(*(values.tolist() for values in self.assess(descriptions)[:4]), strict=True)
+            features = self.features(pixels)
+            findings = zip(*(values.tolist() for values in self.assess(features)[:5]), strict=True)
             decisions = [
                 Decision(item.name, "unreadable", None, None, str(result))
                 if isinstance(result, UnreadableImageError)
                 else self._decide(item.name, *next(findings))
                 for item, result in zip(part, results, strict=True)
             ]
-            yield Checked(decisions, pixels, descriptions)
+            yield Checked(decisions, pixels, features)
 
-    def assess(self, descriptions: Tensor) -> Assessment:
-        scores, strongest = self.guard.score(descriptions.cpu(), self.network.refusals(descriptions).cpu())
-        p = p_values(scores, self.calibration)
-        return Assessment(self.network.answers(descriptions).cpu(), p, p <= self.refusal_rate, strongest, scores)
+    def assess(self, features: Tensor) -> Assessment:
+        _, logits, refusals = (values.cpu() for values in self.network.read(features))
+        scores, top = self.guard.score(features.cpu(), refusals)
+        p, probabilities = p_values(scores, self.calibration), logits[:, : len(self.classes)].softmax(1)
+        return Assessment(logits.argmax(1), p, p <= self.refusal_rate, top, probabilities, scores, refusals > 0)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         tensors = prefixed("network", self.network.state_dict()) | prefixed("guard", self.guard.tensors())
         header = {"model": self.info.model_dump(), "preprocessing": self.preprocessing, "card": self.card}
-        write_tensors(path, tensors | {"calibration": self.calibration}, verdict=self.verdict, **header)
+        write_tensors(Path(path), tensors | {"calibration": self.calibration}, verdict=self.verdict, **header)
 
     @classmethod
-    def load(cls, path: Path, device: str = "auto") -> Self:
-        tensors, header = read_tensors(path)
+    def load(cls, path: str | Path, device: str = "auto") -> Self:
+        tensors, header = read_tensors(path := Path(path))
         try:
             info = ModelInfo.model_validate(header["model"])
-            network = Network(info.architecture)
+            with torch.random.fork_rng(devices=[]):  # The caller's random numbers go on as they would have.
+                network = Network(info.architecture)
             network.load_state_dict(under("network", tensors))
             kind = JointGuard if info.architecture.refuses else Guard
             guard, calibration = kind.from_tensors(under("guard", tensors)), tensors["calibration"]
@@ -173,34 +185,37 @@ class LockedModel:
         model.verdict = tuple(header["verdict"]) if header.get("verdict") else _verdict_on(model.card or "")
         return model
 
-    def describe(self, pixels: list[Pixels]) -> Tensor:
+    def features(self, pixels: list[Pixels]) -> Tensor:
         if not pixels:
             return torch.zeros(0, sum(self.network.backbone.widths), device=self.device.where)
-        return self._describer(torch.from_numpy(np.stack(pixels)))
+        return self._extractor(torch.from_numpy(np.stack(pixels)))
 
     @cached_property
-    def _describer(self) -> Describer:
-        return Describer(self.network, self.device)
+    def _extractor(self) -> FeatureExtractor:
+        return FeatureExtractor(self.network, self.device)
 
-    def _decide(self, name: str, answer: int, p_value: float, refused: bool, sign: int) -> Decision:
+    def _decide(self, name: str, answer: int, p_value: float, refused: bool, top: int, shares: list[float]) -> Decision:
         decision = self.decision_for(answer, refused)
         evidence = f"p = {p_value:.3g}, {'at or below' if refused else 'above'} {self.refusal_rate:.3g}"
         if refused:
-            return Decision(name, decision, None, p_value, f"{self._explain(sign)} ({evidence}).")
+            return Decision(name, decision, None, p_value, f"{self._explain(top)} ({evidence}).")
         reason = f"It looks like the authorized images ({evidence})"
         if decision == "unknown":
             return Decision(name, decision, None, p_value, f"{reason}, but like none of the known classes.")
-        return Decision(name, decision, self.info.classes[answer], p_value, f"{reason}.")
+        probabilities = dict(zip(self.classes, shares, strict=True))
+        return Decision(name, decision, self.classes[answer], p_value, f"{reason}.", probabilities)
 
-    def _explain(self, sign: int) -> str:
+    def _explain(self, detector: int) -> str:
         blocks, styles = len(self.guard.widths), len(self.network.backbone.widths) - 1
-        if sign == blocks + len(self.info.seen):
+        if detector == blocks + len(self.info.seen):
             return "It has a look that the network learned to refuse"
-        if sign >= blocks:
-            return f"It resembles the unauthorized domain {self.info.seen[sign - blocks]}"
-        if sign == styles:
+        if detector >= blocks:
+            return f"It resembles the unauthorized domain {self.info.seen[detector - blocks]}"
+        if detector == styles:
             return "It shows nothing close to an authorized class"
-        what = "colours and fine texture" if sign == 0 else "larger shapes" if sign == styles - 1 else "patterns"
+        what = (
+            "colours and fine texture" if detector == 0 else "larger shapes" if detector == styles - 1 else "patterns"
+        )
         return f"Its {what} are unlike those of the authorized images"
 
 

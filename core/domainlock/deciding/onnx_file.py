@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
+from domainlock.models.inference import as_input
 from domainlock.models.tensor_file import FORMAT
 from domainlock.storage import write_atomically
-from domainlock.training.inference import as_input
 
 _OUTPUTS = ("label", "p_value", "score")
 
@@ -25,7 +25,7 @@ class _Decider(nn.Module):
         self.backbone = self.network.deciding_backbone()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        found = self.model.assess(self.backbone.describe(as_input(images).contiguous()))
+        found = self.model.assess(self.backbone.features(as_input(images).contiguous()))
         known = found.answers.clamp(max=len(self.model.info.classes))
         return known.masked_fill(found.refused, -1), found.p_values, found.scores
 

@@ -4,7 +4,4 @@ from domainlock.inheriting.inheritune import Inheritune
 from domainlock.inheriting.method import AdaptMethod
 from domainlock.inheriting.regroup import Regroup
 
-ADAPT_METHODS: dict[str, type[AdaptMethod]] = {
-    Regroup.name: Regroup,
-    Inheritune.name: Inheritune,
-}
+ADAPT_METHODS: dict[str, type[AdaptMethod]] = {method.name: method for method in (Regroup, Inheritune)}

@@ -7,16 +7,15 @@ from torch import Tensor, nn
 
 from domainlock.inheriting.method import AdaptMethod
 from domainlock.models.inheritable import InheritableHead
-from domainlock.training.batches import Batch, Pool, Sampler
-from domainlock.training.descent import Descent, joint_logits
-from domainlock.training.learner import Learner, Schedule
+from domainlock.training.batches import Pool, Sampler
+from domainlock.training.optimiser import Schedule
+from domainlock.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
 class Client:
     head: InheritableHead
     views: Tensor  # (1 + augmented copies, n, width). The first view is of the images as they are.
-    sampler: Sampler
 
     @property
     def features(self) -> Tensor:
@@ -26,9 +25,6 @@ class Client:
         """Every view of the images in `rows`, each with its image's value as the label."""
         views, values = (self.views, values) if rows is None else (self.views[:, rows], values[rows])
         return Pool(views.flatten(0, 1), torch.cat([values] * len(views)))
-
-    def logits(self, *batches: Batch) -> tuple[Tensor, ...]:
-        return joint_logits(self.head.train(), self.sampler.device, *batches)
 
     @torch.no_grad()
     def adopt_statistics(self) -> None:
@@ -40,10 +36,8 @@ class Client:
                 layer.running_var.copy_(rows.var(0))
             rows = layer(rows)
 
-    def adapt(self, method: AdaptMethod) -> tuple[Descent, int]:
-        """The training, and its number of pseudo-labels. Only the encoder learns: G_s and G_n stay the vendor's."""
+    def trainer(self, method: AdaptMethod, sampler: Sampler) -> Trainer:
+        """Only the encoder learns: G_s and G_n stay the vendor's."""
         self.head.eval().requires_grad_(False).encoder.requires_grad_(True)
-        objective = method.objective(self)
-        schedule = Schedule(method.steps, method.learning_rate, weight_decay=0)
-        learner = Learner(self.head.encoder, self.sampler.device, schedule.weight_decay)
-        return Descent(learner, schedule, objective.losses_at), objective.pseudo_labels
+        schedule = Schedule(method.steps, method.learning_rate)
+        return Trainer(self.head, schedule, sampler, method.update, method.prepare(self), self.head.encoder)

@@ -1,18 +1,20 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from domainlock.inheriting.losses import separation_loss, sharpening_loss
-from domainlock.inheriting.method import AdaptMethod, LearningRate, Objective, Steps
-from domainlock.training.method import Losses, label_loss
+from domainlock.inheriting.method import AdaptMethod, LearningRate, Steps
+from domainlock.training.losses import label_loss
+from domainlock.training.method import Losses
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from domainlock.inheriting.client import Client
+    from domainlock.training.step import Step
 
 
 def surest_images(confidence: Tensor, answers: Tensor, percent: float, by_class: bool) -> Tensor:
@@ -56,23 +58,18 @@ class Inheritune(AdaptMethod):
     )
     entropy_weight: float = Field(1, ge=0, title="Entropy weight", description="Weight of L_tune's entropies.")
 
-    def objective(self, client: Client) -> Objective:
-        classes = client.head.classes
+    def prepare(self, client: Client) -> dict[str, Any]:
         if self.target_statistics:
             client.adopt_statistics()
         confidence, answers = client.head.confidence(client.features)
         surest = surest_images(confidence, answers, self.top_percent, self.by_class)
-        labelled, weighted = client.pool(answers, surest), client.pool(confidence)
+        pools = {"labelled": client.pool(answers, surest), "weighted": client.pool(confidence)}
+        return pools | {"classes": client.head.classes, "pseudo_labels": len(surest)}
 
-        def losses_at(step: int) -> Losses:
-            sure, every = (
-                client.sampler.draw(labelled, "sure", step),
-                client.sampler.draw(weighted, "all", step),
-            )
-            sure_logits, logits = client.logits(sure, every)
-            weights = every.labels / every.labels.max().clamp(min=1e-30)
-            tune = self.separation_weight * separation_loss(logits, weights, classes)
-            tune = tune + self.entropy_weight * sharpening_loss(logits, weights, classes)
-            return Losses({"inherit": label_loss(sure_logits, sure.labels).mean(), "tune": tune.mean()})
-
-        return Objective(losses_at, len(surest))
+    def losses(self, step: Step) -> Losses:
+        sure, every = step.draw(step.state.labelled, "sure"), step.draw(step.state.weighted, "all")
+        sure_logits, logits = step.logits(sure, every)
+        weights = every.labels / every.labels.max().clamp(min=1e-30)
+        tune = self.separation_weight * separation_loss(logits, weights, step.state.classes)
+        tune = tune + self.entropy_weight * sharpening_loss(logits, weights, step.state.classes)
+        return Losses({"inherit": label_loss(sure_logits, sure.labels).mean(), "tune": tune.mean()})

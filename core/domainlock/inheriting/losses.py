@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from domainlock.training.losses import entropy
+
 if TYPE_CHECKING:
     from torch import Tensor
-
-
-def entropy(logits: Tensor) -> Tensor:
-    """(n, classes) -> (n,)"""
-    return -(logits.softmax(1) * logits.log_softmax(1)).sum(1)
 
 
 def merge_negatives(logits: Tensor, classes: int) -> Tensor:

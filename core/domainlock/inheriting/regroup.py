@@ -1,15 +1,17 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from domainlock.inheriting.losses import merge_negatives
-from domainlock.inheriting.method import AdaptMethod, LearningRate, Objective, Steps
-from domainlock.training.method import Losses, label_loss
+from domainlock.inheriting.method import AdaptMethod
+from domainlock.training.losses import label_loss
+from domainlock.training.method import Losses
 
 if TYPE_CHECKING:
     from domainlock.inheriting.client import Client
+    from domainlock.training.step import Step
 
 # The neighbour graph costs the square of this. The trained network answers for the other images.
 _MOST_IMAGES = 4000
@@ -21,8 +23,6 @@ class Regroup(AdaptMethod):
     name = "regroup"
     title = "Regroup"
 
-    steps: Steps = 200
-    learning_rate: LearningRate = 5e-4
     likeness: float = Field(
         0.75,
         gt=0,
@@ -39,7 +39,7 @@ class Regroup(AdaptMethod):
         "Use 1 if the target surely holds unknown classes, and few are found.",
     )
 
-    def objective(self, client: Client) -> Objective:
+    def prepare(self, client: Client) -> dict[str, Any]:
         import torch
 
         from domainlock.inheriting.regrouping import regroup
@@ -48,10 +48,8 @@ class Regroup(AdaptMethod):
         features = client.features[:_MOST_IMAGES]
         labels = regroup(features.cpu(), head.prototypes.cpu(), self.likeness, self.mingling).to(features.device)
         pool = client.pool(labels, torch.arange(len(labels), device=labels.device))
+        return {"pool": pool, "classes": head.classes, "pseudo_labels": int((labels < head.classes).sum())}
 
-        def losses_at(step: int) -> Losses:
-            batch = client.sampler.draw(pool, "all", step)
-            (logits,) = client.logits(batch)
-            return Losses({"pseudo-label": label_loss(merge_negatives(logits, head.classes), batch.labels).mean()})
-
-        return Objective(losses_at, int((labels < head.classes).sum()))
+    def losses(self, step: Step) -> Losses:
+        (logits,) = step.logits(batch := step.draw(step.state.pool, "all"))
+        return Losses({"pseudo-label": label_loss(merge_negatives(logits, step.state.classes), batch.labels).mean()})

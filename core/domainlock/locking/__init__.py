@@ -1,4 +1,4 @@
-"""The locking methods. To add one, write its file and list it here. The first is the default."""
+"""The locking methods. To add one, write its file and list it here, or write a plug-in. The first is the default."""
 
 from domainlock.locking.cuti import Cuti
 from domainlock.locking.dso import Dso
@@ -11,12 +11,5 @@ from domainlock.locking.tdso import Tdso
 from domainlock.training.method import Method
 
 METHODS: dict[str, type[Method]] = {
-    Seal.name: Seal,
-    SealTargeted.name: SealTargeted,
-    Dso.name: Dso,
-    Tdso.name: Tdso,
-    Gntl.name: Gntl,
-    Ntl.name: Ntl,
-    Cuti.name: Cuti,
-    Supervised.name: Supervised,
+    method.name: method for method in (Seal, SealTargeted, Dso, Tdso, Gntl, Ntl, Cuti, Supervised)
 }

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from domainlock.locking.losses import capped_divergence
-from domainlock.training.method import Losses, Method
+from domainlock.training.losses import Losses
+from domainlock.training.method import Method
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from domainlock.training.step import Step
+    from domainlock.training.side_by_side import LockStep
 
 
 def borrow_style(source: Tensor, target: Tensor, kernels: Tensor) -> Tensor:
@@ -41,18 +42,18 @@ class Cuti(Method):
 
     loss_weight: float = Field(0.1, gt=0, title="Loss weight (α)", description="Scales the loss that is raised.")
 
-    def losses(self, step: Step) -> Losses:
+    def losses(self, step: LockStep) -> Losses:
         import torch
 
-        def restyle_target(depths_left: int, activations: Tensor) -> Tensor:
+        def restyle_target(stages_left: int, activations: Tensor) -> Tensor:
             channels = activations.shape[-1]
             bound = channels**-0.5  # As torch draws a new 1×1 convolution.
-            kernels = step.uniform(f"style {depths_left}", -bound, bound, 2, channels + 1, channels)
+            kernels = step.uniform(f"style {stages_left}", -bound, bound, 2, channels + 1, channels)
             source, target = activations.flatten(1, -2).chunk(2)
             return torch.cat([source, borrow_style(source, target, kernels).to(source)]).view(activations.shape)
 
         source, target = step.authorized(), step.unauthorized()
-        reading = step.read(torch.cat([source.inputs, target.inputs]), restyle_target if step.number % 2 else None)
-        logits, target_logits = reading.logits.chunk(2)
+        output = step.read(torch.cat([source.inputs, target.inputs]), restyle_target if step.number % 2 else None)
+        logits, target_logits = output.logits.chunk(2)
         lock = -capped_divergence(target_logits, target.labels, self.loss_weight)
         return Losses({"supervised": step.supervised_loss(logits, source.labels), "lock": lock})

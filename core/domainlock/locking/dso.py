@@ -6,12 +6,13 @@ from pydantic import Field
 
 from domainlock.locking.chi_square import chi_square_divergence, project_on_ball
 from domainlock.locking.losses import shifted_label_loss
-from domainlock.training.method import Losses, Method, label_loss
+from domainlock.training.losses import Losses, label_loss
+from domainlock.training.method import Method
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from domainlock.training.step import Step
+    from domainlock.training.side_by_side import LockStep
 
 
 def scaling(divergence: Tensor) -> Tensor:
@@ -49,7 +50,7 @@ class Dso(Method):
         description="The ball's own χ² divergence, or Pearson's statistic as in SciPy, which is twice that.",
     )
 
-    def losses(self, step: Step) -> Losses:
+    def losses(self, step: LockStep) -> Losses:
         first, second = step.authorized(), step.authorized("second")
         first_logits, second_logits = step.logits(first, second)
         wrong = shifted_label_loss(second_logits, second.labels)

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, cross_entropy, interpolate
 
 from domainlock.locking.losses import squared_mmd
-from domainlock.training.device import Device
-from domainlock.training.inference import in_batches
-from domainlock.training.streaming import Inputs, Streamed, as_stack
+from domainlock.models.device import Device
+from domainlock.models.inference import in_batches
+from domainlock.models.streaming import Inputs, Streamed, as_stack
 
 _MOST_IMAGES = 20_000
 _SIDE, _LATENT, _BATCH, _FEATURES = 32, 256, 64, 128

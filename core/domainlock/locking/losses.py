@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from domainlock.training.method import label_loss
+from domainlock.training.losses import label_loss
 
 if TYPE_CHECKING:
     from torch import Tensor

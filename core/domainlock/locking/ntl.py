@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from domainlock.locking.losses import capped_divergence, squared_mmd
-from domainlock.training.method import Losses, Method
+from domainlock.training.losses import Losses
+from domainlock.training.method import Method
 
 if TYPE_CHECKING:
     from domainlock.training.batches import Batch
-    from domainlock.training.step import Step
+    from domainlock.training.side_by_side import LockStep
 
 
 class Ntl(Method):
@@ -27,15 +28,15 @@ class Ntl(Method):
     loss_weight: float = Field(0.1, gt=0, title="Loss weight (α)", description="Scales the loss that is raised.")
     distance_weight: float = Field(0.1, gt=0, title="Distance weight (α′)", description="Scales the MMD.")
 
-    def losses(self, step: Step) -> Losses:
+    def losses(self, step: LockStep) -> Losses:
         import torch
 
         source, target = step.authorized(), self._target(step)
-        reading = step.read(torch.cat([source.inputs, target.inputs]))
-        logits, target_logits = reading.logits.chunk(2)
-        distance = (self.distance_weight * squared_mmd(*reading.embedding.chunk(2))).clamp(max=1)
+        output = step.read(torch.cat([source.inputs, target.inputs]))
+        logits, target_logits = output.logits.chunk(2)
+        distance = (self.distance_weight * squared_mmd(*output.embedding.chunk(2))).clamp(max=1)
         lock = -capped_divergence(target_logits, target.labels, self.loss_weight) * distance
         return Losses({"supervised": step.supervised_loss(logits, source.labels), "lock": lock})
 
-    def _target(self, step: Step) -> Batch:
+    def _target(self, step: LockStep) -> Batch:
         return step.unauthorized()

@@ -11,8 +11,9 @@ from torch.nn.functional import interpolate
 
 from domainlock.data.decoding import Pixels, preprocess
 from domainlock.data.stack import Stack
-from domainlock.training.inference import Progress
-from domainlock.training.streaming import Inputs, as_stack, held
+from domainlock.models.streaming import Inputs, as_stack, held
+from domainlock.progress import Progress, silent
+from domainlock.training.augment import as_images
 
 _FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC)
 _LOWEST_QUALITY, _HIGHEST_QUALITY = 70, 95
@@ -34,7 +35,7 @@ def resave_all(images: Inputs, progress: Progress, file_side: int | None = None)
     return held(Stack.spooled(parts()))
 
 
-def resave(images: Tensor, progress: Progress = lambda *_: None, file_side: int | None = None) -> Tensor:
+def resave(images: Tensor, progress: Progress = silent, file_side: int | None = None) -> Tensor:
     """Each image as a JPEG, or enlarged twice, or both. (n, s, s, 3) -> (n, s, s, 3)"""
     side, resaved = images.shape[1], []
     if file_side and file_side < side:
@@ -59,4 +60,4 @@ def _before_enlarging(images: Tensor, file_side: int) -> Tensor:
     enlarge = interpolate(torch.eye(file_side)[None], images.shape[1], mode="linear")[0]
     shrink = torch.linalg.pinv(enlarge, rtol=0.3)  # Fainter detail would come back as noise.
     parts = [torch.einsum("nijc,ia,jb->nabc", part.float(), shrink, shrink) for part in images.split(64)]
-    return torch.cat([part.round().clamp(0, 255).byte() for part in parts])
+    return torch.cat([*map(as_images, parts)])

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, avg_pool2d, conv2d, grid_sample, interpolate, max_pool2d, pad
 
-from domainlock.training.inference import Progress
-from domainlock.training.streaming import Inputs
+from domainlock.models.streaming import Inputs
+from domainlock.progress import Progress, silent
 
 Style = Callable[[Tensor, Tensor], Tensor]
 
@@ -21,7 +21,7 @@ _MOST_STYLES = 3
 _LEAST_CHANGE = 0.03  # Root mean square. A grey image that is turned grey is no negative.
 
 
-def restyle(images: Inputs, count: int, progress: Progress = lambda *_: None) -> tuple[Tensor, Tensor]:
+def restyle(images: Inputs, count: int, progress: Progress = silent) -> tuple[Tensor, Tensor]:
     """Up to `count` restyled images, and the row that each was made from. (n, s, s, 3) -> (m, s, s, 3), (m,)"""
     rows = torch.randperm(max(count, len(images)))[:count] % len(images)
     made, parents = [], []

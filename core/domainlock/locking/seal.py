@@ -2,21 +2,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from domainlock.training.method import Losses, Method
+from domainlock.training.losses import Losses
+from domainlock.training.method import Method
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from domainlock.training.batches import Pool
-    from domainlock.training.step import Step
-    from domainlock.training.workshop import Workshop
+    from domainlock.training.side_by_side import LockStep, TrainingData
 
-_RESTYLINGS_PER_IMAGE = 6
-_RESAVED_IF_FROZEN = 192
 _CONTENTLESS_WEIGHT = 0.02
 # A backbone that trains must also learn to see style, which a pretrained one already does.
 _RESTYLED_FACTOR_UNLESS_FROZEN = 5
@@ -50,6 +47,7 @@ class Seal(Method):
     name = "seal"
     title = "Seal"
     refuses = True
+    makes_images = True
 
     restyled: float = Field(
         0.3, ge=0, title="Restyled images", description="Weight of negatives made by changing an image's look."
@@ -65,66 +63,54 @@ class Seal(Method):
     def shared_steps(self, steps: int) -> int:
         return int(self.warm_up * steps)
 
-    def make_images(self, workshop: Workshop) -> dict[str, Pool]:
-        from domainlock.locking.resaving import resave, resave_all
-        from domainlock.locking.restyling import contentless, restyle
-        from domainlock.training.batches import Pool
+    def prepare(self, data: TrainingData) -> dict[str, Any]:
+        from domainlock.locking.seal_batches import make_images
 
-        def resaved(pool: Pool, file_side: int | None = None) -> Pool:
-            images = pool.inputs[:_RESAVED_IF_FROZEN] if workshop.frozen else pool.inputs
-            return Pool(resave_all(images, workshop.progress, file_side), pool.labels[: len(images)])
+        return make_images(data, self.restyled > 0)
 
-        made = {"re-saved": resaved(Pool(workshop.images, workshop.labels), workshop.file_side)}
-        if self.restyled:
-            count = min(workshop.most_images, _RESTYLINGS_PER_IMAGE * len(workshop.images))
-            images, parents = restyle(workshop.images, count, workshop.progress)
-            made["restyled"] = Pool(images, parents)
-            if workshop.frozen:
-                made["re-saved restyled"] = resaved(made["restyled"])
-            else:  # Or the marks of re-saving would come to mean "authorized".
-                images[::2] = resave(images[::2], workshop.progress)
-        empty = contentless(workshop.images.shape[1])
-        return made | {"contentless": Pool(empty, workshop.labels.new_zeros(len(empty)))}
+    def tolerated_changes(self, state: Any) -> tuple[Tensor, Tensor] | None:
+        return getattr(state, "resavings", None)
 
-    def losses(self, step: Step) -> Losses:
+    def losses(self, step: LockStep) -> Losses:
         import torch
 
-        from domainlock.locking.seal_batches import resaved_descriptions, resaved_images, splicing
+        from domainlock.locking.seal_batches import resaved_features, resaved_images, splicing
 
-        batch = step.sampler.pick(step.material.authorized, "first", step.number)
-        authorized = batch.inputs if step.frozen else resaved_images(step, batch.inputs, batch.rows)
+        batch = step.pick(step.data.authorized, "first")
+        authorized = batch.inputs if step.data.frozen else resaved_images(step, batch.inputs, batch.rows)
         negatives = self._negatives(step, authorized)
         groups = [authorized, *(inputs for _, inputs in negatives.values())]
         sizes, inputs = [len(group) for group in groups], torch.cat(groups)
-        inputs = resaved_descriptions(step, inputs) if step.frozen else inputs
-        reading = step.read(
+        inputs = resaved_features(step, inputs) if step.data.frozen else inputs
+        output = step.read(
             step.sampler.augmented(inputs, "first", step.number), splicing(step, sizes[-1]) if self.spliced else None
         )
-        pressure = 1.0 if step.frozen else easing(step.number / step.total)
-        own, *refusals = reading.refusals.split(sizes)
-        terms = {"supervised": step.supervised_loss(reading.logits[: sizes[0]], batch.labels)}
+        pressure = 1.0 if step.data.frozen else easing(step.number / step.total)
+        own, *refusals = output.refusals.split(sizes)
+        terms = {"supervised": step.supervised_loss(output.logits[: sizes[0]], batch.labels)}
         for (kind, (weight, _)), scores in zip(negatives.items(), refusals, strict=True):
             terms[kind] = pressure * weight * refusal_loss(own, scores)
-        terms["forgetting"] = pressure * self.forgetting * forgetting_loss(reading.logits[sizes[0] :])
-        return Losses(terms | self._more_terms(step, reading.embedding.split(sizes)))
+        terms["forgetting"] = pressure * self.forgetting * forgetting_loss(output.logits[sizes[0] :])
+        return Losses(terms | self._more_terms(step, output.embedding.split(sizes)))
 
-    def _more_terms(self, step: Step, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
+    def _more_terms(self, step: LockStep, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
         """Given the embedding of the authorized inputs, and of each kind of negative."""
         return {}
 
-    def _negatives(self, step: Step, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
+    def _negatives(self, step: LockStep, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
         """Each kind's weight and inputs. Those to be spliced come last, and are still plain copies."""
-        size, empty = len(authorized), step.sampler.pick(step.material.made["contentless"], "empty", step.number, 2)
+        size, empty = len(authorized), step.pick(step.state.contentless, "empty", 2)
         negatives = {"contentless": (_CONTENTLESS_WEIGHT, empty.inputs)}
         if self.restyled:
-            weight = self.restyled * (1 if step.frozen else _RESTYLED_FACTOR_UNLESS_FROZEN)
+            weight = self.restyled * (1 if step.data.frozen else _RESTYLED_FACTOR_UNLESS_FROZEN)
             negatives["restyled"] = (weight, self._restyled(step, size))
         if self.spliced:
             negatives["spliced"] = (self.spliced, authorized[: max(1, size // 4)])
         return negatives
 
-    def _restyled(self, step: Step, batch_size: int) -> Tensor:
-        from domainlock.locking.seal_batches import faintly_restyled, restyled
+    def _restyled(self, step: LockStep, batch_size: int) -> Tensor:
+        from domainlock.locking.seal_batches import faintly_restyled
 
-        # Images stay whole: a blend of two pictures looks like neither.
-        return faintly_restyled(step, 3 * batch_size // 4) if step.frozen else restyled(step, batch_size)
+        if step.data.frozen:
+            return faintly_restyled(step, 3 * batch_size // 4)
+        return step.pick(step.state.restyled, "restyled").inputs  # A blend of two pictures would look like neither.

@@ -10,7 +10,7 @@ from domainlock.locking.seal import Seal
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from domainlock.training.step import Step
+    from domainlock.training.side_by_side import LockStep
 
 _SILENCE_RAMP = 0.2  # Share of the steps.
 
@@ -44,16 +44,14 @@ class SealTargeted(Seal):
         6.0, ge=0, title="Silence", description="How hard the last hidden layer is switched off on those images."
     )
 
-    def _more_terms(self, step: Step, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
+    def _more_terms(self, step: LockStep, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
         risen = min(1.0, (step.number - self.shared_steps(step.total)) / (_SILENCE_RAMP * step.total))
         return {"silence": self.silence * risen * silence_loss(*embeddings[:2])}
 
-    def _negatives(self, step: Step, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
-        assert step.material.unauthorized is not None
-        seen = step.sampler.pick(step.material.unauthorized, "unauthorized", step.number, len(authorized) // 2)
+    def _negatives(self, step: LockStep, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
+        assert step.data.unauthorized is not None
+        seen = step.pick(step.data.unauthorized, "unauthorized", len(authorized) // 2)
         return {"unauthorized": (self.strength, seen.inputs)} | super()._negatives(step, authorized)
 
-    def _restyled(self, step: Step, batch_size: int) -> Tensor:
-        from domainlock.locking.seal_batches import restyled
-
-        return restyled(step, max(1, batch_size // 4))
+    def _restyled(self, step: LockStep, batch_size: int) -> Tensor:
+        return step.pick(step.state.restyled, "restyled", max(1, batch_size // 4)).inputs

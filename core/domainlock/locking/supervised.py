@@ -1,11 +1,4 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from domainlock.training.method import Losses, Method
-
-if TYPE_CHECKING:
-    from domainlock.training.step import Step
+from domainlock.training.method import Method
 
 
 class Supervised(Method):
@@ -16,8 +9,3 @@ class Supervised(Method):
 
     def shared_steps(self, steps: int) -> int:
         return steps
-
-    def losses(self, step: Step) -> Losses:
-        batch = step.authorized()
-        (logits,) = step.logits(batch)
-        return Losses({"supervised": step.supervised_loss(logits, batch.labels)})

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from pydantic import Field
 
 from domainlock.locking.losses import shifted_label_loss
-from domainlock.training.method import Losses, Method
+from domainlock.training.losses import Losses
+from domainlock.training.method import Method
 
 if TYPE_CHECKING:
-    from domainlock.training.step import Step
+    from domainlock.training.side_by_side import LockStep
 
 
 class Tdso(Method):
@@ -46,10 +47,13 @@ class Tdso(Method):
     def shared_steps(self, steps: int) -> int:
         return int(self.warm_up * steps)
 
-    def losses(self, step: Step) -> Losses:
-        authorized, unauthorized = step.authorized(), step.unauthorized()
+    def losses(self, step: LockStep) -> Losses:
+        authorized, unauthorized, state = step.authorized(), step.unauthorized(), step.state
+        if step.number == self.shared_steps(step.total) and (pool := step.data.unauthorized):
+            state.answers = step.predict(pool.inputs, lambda output: output.answers).long()
         logits, unauthorized_logits = step.logits(authorized, unauthorized)
-        pseudo_labels = unauthorized_logits.argmax(1) if self.pseudo_labels == "current" else unauthorized.labels
+        is_current = self.pseudo_labels == "current"
+        pseudo_labels = unauthorized_logits.argmax(1) if is_current else state.answers[unauthorized.rows]
         risen = (step.number + 1 - self.shared_steps(step.total)) / max(1.0, self.ramp * step.total)
         wrong = shifted_label_loss(unauthorized_logits, pseudo_labels).mean()
         supervised = step.supervised_loss(logits, authorized.labels)

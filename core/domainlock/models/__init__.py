@@ -1,1 +1,1 @@
-"""Backbones, heads and their weights."""
+"""Networks, their weights, and running them on a device."""

@@ -1,8 +1,9 @@
-"""A feature extractor that can also describe an image's style at several depths."""
+"""The one interface to a network's body, whether that is built in, timm's or the user's."""
 
 import copy
-import threading
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from typing import Self
 
@@ -10,52 +11,69 @@ import torch
 from torch import Tensor, nn
 
 from domainlock.errors import ModelError
-from domainlock.models import small_cnn
-from domainlock.models.architecture import COMPACT_CNN, OWN_BACKBONES, Weights
+from domainlock.models.architecture import BUILT_IN_BACKBONES, COMPACT_CNN, OWN, Weights, own_module
 from domainlock.models.shortcuts import fold_batch_norms
+from domainlock.models.small_cnn import small_cnn
+from domainlock.models.stages import channels_last, find_stages
 
-STYLE_DEPTHS = 4
-# Given how many style depths lie ahead, and activations with channels last. Returns others, or None to keep them.
+# Given how many stages lie ahead, and activations with channels last. Returns others, or None to keep them.
 Rewrite = Callable[[int, Tensor], Tensor | None]
+
+# The hooks stay in place, so that passes in several threads never change a module under each other.
+_rewrite: ContextVar[Rewrite | None] = ContextVar("rewrite", default=None)
 
 
 class Backbone(nn.Module):
-    """Takes images of shape (n, 3, size, size) on a scale of 0 to 255."""
+    """Takes images of shape (n, 3, size, size) on a scale of 0 to 255, and gives pooled features (n, width)."""
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, image_size: int, weights: Weights = False) -> None:
+    def __init__(self, name: str, image_size: int, weights: Weights = False, stages: Sequence[str] = ()) -> None:
         super().__init__()
-        if name in OWN_BACKBONES:
-            self.body, stages = small_cnn.small_cnn(image_size, name == COMPACT_CNN), small_cnn.STAGES
-            mean, deviation = (0.0,) * 3, (1.0,) * 3
-            self.width = small_cnn.WIDTH
-        else:
-            from domainlock.models import timm_models  # Slow to import, and the live demo does without.
-
-            model = timm_models.create(name, image_size, weights)
-            self.body, stages = model, {stage["module"]: stage["num_chs"] for stage in model.feature_info}
-            mean, deviation = (model.pretrained_cfg.get(key, (0.5,) * 3) for key in ("mean", "std"))
-            self.width = _output_width(model, name, image_size)
-        self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor(deviation).view(1, 3, 1, 1))
-        self._channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
-        self._stages = _style_stages(stages)
+        self.body = _body(name, image_size, weights)
+        card = getattr(self.body, "pretrained_cfg", {"mean": (0.0,) * 3, "std": (1.0,) * 3})
+        for buffer, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(buffer, 255 * torch.tensor(card.get(key, (0.5,) * 3)).view(1, 3, 1, 1))
+        try:
+            self.stages, self.width = find_stages(self.body, image_size, stages)
+        except (RuntimeError, AssertionError, ValueError, TypeError) as error:
+            raise ModelError(f"{name} cannot be a backbone for images of {image_size} px: {error}") from None
+        for stages_left, stage in enumerate(reversed(self.stages)):
+            hook = partial(_visit, stages_left, getattr(self.body, "output_fmt", None))
+            self.body.get_submodule(stage).register_forward_hook(hook)
 
     @property
     def widths(self) -> list[int]:
-        """The length of each block of a description: the style at each depth, then the features."""
-        return [2 * channels for channels in self._stages.values()] + [self.width]
+        """The length of each block of `features`: the style at each stage, then the pooled features."""
+        return [2 * channels for channels in self.stages.values()] + [self.width]
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.body((images - self.mean) / self.deviation)
+    def forward(self, images: Tensor, rewrite: Rewrite | None = None) -> Tensor:
+        """The activations at each stage are handed to `rewrite`."""
+        token = _rewrite.set(rewrite)
+        try:
+            return self.body((images - self.mean) / self.deviation)
+        finally:
+            _rewrite.reset(token)
+
+    def features(self, images: Tensor) -> Tensor:
+        """Style and pooled features, from one pass. -> (n, sum(widths))"""
+        styles: dict[int, Tensor] = {}
+        pooled = self(images, lambda stages_left, values: styles.update({stages_left: channel_statistics(values)}))
+        return torch.cat([*(styles[stage] for stage in sorted(styles, reverse=True)), pooled.float()], dim=1)
+
+    def digest(self) -> str:
+        """Changes when the weights do."""
+        digest = hashlib.sha256()
+        for tensor in self.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy().data)
+        return digest.hexdigest()
 
     @torch.no_grad()
     def rounded(self) -> Self:
         """A copy for inference, whose weights are those that bfloat16 arithmetic would use.
 
-        Rounding moves every description the same way, and a guard would take that for another domain. With it
+        Rounding moves every image's features the same way, and a guard would take that for another domain. With it
         done everywhere, a model decides alike on processors with 16-bit arithmetic and without.
         """
         twin = copy.deepcopy(self).eval()
@@ -66,37 +84,6 @@ class Backbone(nn.Module):
                 weight.copy_(weight.bfloat16())
         return twin
 
-    def rewritten(self, images: Tensor, rewrite: Rewrite) -> Tensor:
-        """The features, from a pass that hands the activations at each style depth to `rewrite`."""
-        caller = threading.get_ident()
-
-        def visit(depths_left: int, _: nn.Module, __: object, output: Tensor) -> Tensor | None:
-            if threading.get_ident() != caller:  # Another thread's pass through the same network.
-                return None
-            channels = 1 if output.ndim == 4 and not self._channels_last else -1
-            changed = rewrite(depths_left, output.movedim(channels, -1))
-            return None if changed is None else changed.movedim(-1, channels)
-
-        hooks = [
-            self.body.get_submodule(name).register_forward_hook(partial(visit, depths_left))
-            for depths_left, name in enumerate(reversed(self._stages))
-        ]
-        try:
-            return self(images)
-        finally:
-            for hook in hooks:
-                hook.remove()
-
-    def describe(self, images: Tensor) -> Tensor:
-        """Style and features from one pass. -> (n, sum(widths))"""
-        styles: dict[int, Tensor] = {}
-
-        def record(depths_left: int, activations: Tensor) -> None:
-            styles[depths_left] = channel_statistics(activations)
-
-        features = self.rewritten(images, record)
-        return torch.cat([*(styles[depth] for depth in sorted(styles, reverse=True)), features.float()], dim=1)
-
 
 def channel_statistics(activations: Tensor) -> Tensor:
     """Each channel's mean and deviation over positions. (n, ..., channels) -> (n, 2 × channels)"""
@@ -106,16 +93,22 @@ def channel_statistics(activations: Tensor) -> Tensor:
     return torch.cat([mean, values.sub_(mean[:, None]).square_().mean(1).sqrt()], dim=1)
 
 
-def _style_stages(stages: dict[str, int]) -> dict[str, int]:
-    """Evenly spread, from the first stage to the last but one: the features stand for the last."""
-    names = list(stages) if len(stages) <= STYLE_DEPTHS else list(stages)[:-1]
-    picks = torch.linspace(0, len(names) - 1, min(STYLE_DEPTHS, len(names)), device="cpu").round().int()
-    return {names[pick]: stages[names[pick]] for pick in picks.tolist()}
+def _visit(stages_left: int, layout: str | None, _: nn.Module, __: object, output: Tensor) -> Tensor | None:
+    if (rewrite := _rewrite.get()) is None:
+        return None
+    channels = -1 if channels_last(output.shape, layout) else 1
+    changed = rewrite(stages_left, output.movedim(channels, -1))
+    return None if changed is None else changed.movedim(-1, channels)
 
 
-def _output_width(model: nn.Module, name: str, image_size: int) -> int:
-    try:
-        with torch.no_grad():
-            return int(model.eval()(torch.zeros(1, 3, image_size, image_size)).shape[1])
-    except (RuntimeError, AssertionError, ValueError) as error:
-        raise ModelError(f"{name} cannot take images of {image_size} px: {error}") from None
+def _body(name: str, image_size: int, weights: Weights) -> nn.Module:
+    if name in BUILT_IN_BACKBONES:
+        return small_cnn(image_size, name == COMPACT_CNN)
+    if not name.startswith(OWN):
+        from domainlock.models import timm_models  # Slow to import, and the live demo does without.
+
+        return timm_models.create(name, image_size, weights)
+    body = own() if isinstance(own := own_module(name), type) else copy.deepcopy(own).float().cpu()
+    for layer in () if weights else body.modules():
+        getattr(layer, "reset_parameters", lambda: None)()
+    return body.requires_grad_()

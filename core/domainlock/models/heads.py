@@ -10,25 +10,53 @@ _HIDDEN_WIDTH = 256
 _STYLE_WEIGHT = 0.5
 
 
-class Reading(NamedTuple):
+class Output(NamedTuple):
     embedding: Tensor  # (n, width): what the last layer reads.
     logits: Tensor  # (n, classes)
-    refusals: Tensor  # (n,): a finished network refuses where this is above zero.
+    refusals: Tensor  # (n,): a finished network refuses where this is above zero. Zero if it cannot refuse.
+
+    @property
+    def answers(self) -> Tensor:
+        """The class of each row. Those past the known ones mean "unknown"."""
+        return self.logits.argmax(1)
 
 
-class LinearHead(nn.Linear):
+class Head(nn.Module):
+    """Takes a backbone's features. One that reads only the pooled ones takes those alone too."""
+
+    refusal: nn.Linear | None
+
+    def embed(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def classify(self, embedding: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.classify(self.embed(features))
+
+    def read(self, features: Tensor) -> Output:
+        embedding = self.embed(features)
+        refusals = torch.zeros_like(embedding[:, 0]) if self.refusal is None else self.refusal(embedding)[:, 0]
+        return Output(embedding.float(), self.classify(embedding).float(), refusals.float())
+
+
+class LinearHead(Head, nn.Linear):
     """The head of a backbone that trains."""
 
     def __init__(self, width: int, classes: int, refuses: bool) -> None:
         super().__init__(width, classes)
         self.refusal = _refusal_layer(width) if refuses else None
 
-    def read(self, features: Tensor) -> Reading:
-        return _reading(features, self, self.refusal)
+    def embed(self, features: Tensor) -> Tensor:
+        return features[:, -self.in_features :]
+
+    def classify(self, embedding: Tensor) -> Tensor:
+        return nn.Linear.forward(self, embedding)
 
 
-class StyleHead(nn.Module):
-    """The head of a frozen backbone. It reads style as well as features, to tell domains apart."""
+class StyleHead(Head):
+    """The head of a frozen backbone. It reads style as well, to tell domains apart."""
 
     centre: Tensor
     spread: Tensor
@@ -42,22 +70,16 @@ class StyleHead(nn.Module):
         self.output = nn.Linear(_HIDDEN_WIDTH, classes)
         self.refusal = _refusal_layer(_HIDDEN_WIDTH) if refuses else None
 
-    def standardise_on(self, descriptions: Tensor) -> None:
-        self.centre.copy_(descriptions.mean(0))
-        self.spread.copy_(steady_deviation(descriptions))
+    def standardise_on(self, features: Tensor) -> None:
+        self.centre.copy_(features.mean(0))
+        self.spread.copy_(steady_deviation(features))
         self.spread[: self._style_width] /= _STYLE_WEIGHT
 
-    def embed(self, descriptions: Tensor) -> Tensor:
-        return self.hidden((descriptions - self.centre) / self.spread).relu_()
+    def embed(self, features: Tensor) -> Tensor:
+        return self.hidden((features - self.centre) / self.spread).relu_()
 
-    def forward(self, descriptions: Tensor) -> Tensor:
-        return self.output(self.embed(descriptions))
-
-    def read(self, descriptions: Tensor) -> Reading:
-        return _reading(self.embed(descriptions), self.output, self.refusal)
-
-
-LockHead = LinearHead | StyleHead
+    def classify(self, embedding: Tensor) -> Tensor:
+        return self.output(embedding)
 
 
 def steady_deviation(rows: Tensor) -> Tensor:
@@ -73,8 +95,3 @@ def _refusal_layer(width: int) -> nn.Linear:
     for weight in layer.parameters():
         nn.init.zeros_(weight)
     return layer
-
-
-def _reading(embedding: Tensor, output: nn.Linear, refusal: nn.Linear | None) -> Reading:
-    refusals = torch.zeros_like(embedding[:, 0]) if refusal is None else refusal(embedding)[:, 0]
-    return Reading(embedding.float(), output(embedding).float(), refusals.float())

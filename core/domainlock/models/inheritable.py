@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor, nn
 
+from domainlock.models.heads import Head
+
 _EMBEDDING_WIDTH = 256
 
 
-class InheritableHead(nn.Module):
+class InheritableHead(Head):
     """Encoder E, then G_s for the known classes and G_n for the negative ones. (n, width) -> (n, C + K)"""
 
     prototypes: Tensor  # Where each known class lies from the source's mean: see `inheriting.regrouping`.
@@ -15,7 +17,7 @@ class InheritableHead(nn.Module):
 
     def __init__(self, width: int, classes: int, negative_classes: int) -> None:
         super().__init__()
-        self.width, self.classes = width, classes
+        self.width, self.classes, self.refusal = width, classes, None
         self.encoder = nn.Sequential(
             *(nn.Linear(width, 1024), nn.ELU()),
             *(nn.Linear(1024, 1024), nn.BatchNorm1d(1024), nn.ELU()),
@@ -28,12 +30,10 @@ class InheritableHead(nn.Module):
         self.register_buffer("source_confidence", torch.ones(()))
         self.register_buffer("unknown_bonus", torch.zeros(()))
 
-    def embed(self, rows: Tensor) -> Tensor:
-        """Takes features, or descriptions, which end with them."""
-        return self.encoder(rows[:, -self.width :])
+    def embed(self, features: Tensor) -> Tensor:
+        return self.encoder(features[:, -self.width :])
 
-    def forward(self, rows: Tensor) -> Tensor:
-        embedding = self.embed(rows)
+    def classify(self, embedding: Tensor) -> Tensor:
         return torch.cat([self.known(embedding), self.negative(embedding) + self.unknown_bonus], dim=1)
 
     @torch.no_grad()

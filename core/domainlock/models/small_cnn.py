@@ -1,9 +1,10 @@
 """A network small enough to train live on a laptop."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
-WIDTH = 128
-STAGES = {"1": 32, "2": 64, "3": 128}  # Module name: channels.
+_CHANNELS, _WIDTH = (32, 64, 128), 128
 
 
 class FadeBackground(nn.Module):
@@ -18,21 +19,22 @@ class FadeBackground(nn.Module):
 
 
 def small_cnn(image_size: int, deeper: bool) -> nn.Module:
-    """(n, 3, size, size) -> (n, WIDTH). Strides stand in for pooling, which costs a CPU more.
+    """(n, 3, size, size) -> (n, 128). Strides stand in for pooling, which costs a CPU more.
 
     `deeper` adds a fourth convolution, in the second stage.
     """
     grid = min(4, image_size // 8)
-    first, second, third = STAGES.values()
+    first, second, third = _CHANNELS
     stages = [
         nn.Sequential(*_convolution(3, first, 4, 2)),
         nn.Sequential(*_convolution(first, second, 3, 2), *(_convolution(second, second, 3, 1) if deeper else [])),
         nn.Sequential(*_convolution(second, third, 3, 2)),
     ]
     pool = nn.Identity() if image_size in (16, 32) else nn.AdaptiveAvgPool2d(grid)
-    return nn.Sequential(
-        FadeBackground(), *stages, pool, nn.Flatten(), nn.Linear(third * grid**2, WIDTH), nn.ReLU(True)
-    )
+    dense = nn.Flatten(), nn.Linear(third * grid**2, _WIDTH), nn.ReLU(True)
+    body: Any = nn.Sequential(FadeBackground(), *stages, pool, *dense)
+    body.feature_info = [{"module": str(n), "num_chs": channels} for n, channels in enumerate(_CHANNELS, 1)]
+    return body
 
 
 def _convolution(given: int, made: int, kernel: int, stride: int) -> list[nn.Module]:

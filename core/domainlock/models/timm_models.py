@@ -38,10 +38,13 @@ def create(name: str, image_size: int, weights: Weights) -> Any:
     if name.startswith("vgg"):
         # Its dense layers hold 120 million weights, and are made for a 7×7 map.
         model.pre_logits = nn.Identity()
-    if not hasattr(model, "feature_info"):
-        raise ModelError(f"{name} does not expose its inner layers, which the guard needs.")
     make_lean(model)
     return model
+
+
+def input_size(name: str) -> int | None:
+    """The side of the images that its published weights were trained on."""
+    return (card := _card(name)) and card.input_size[-1]
 
 
 def verified_weights(name: str) -> None:

@@ -1,1 +1,1 @@
-"""Runs: their config, their folder, and the worker process that trains them."""
+"""Folders, workers, the queue and sweeps: what lets a pipeline outlive whoever started it."""

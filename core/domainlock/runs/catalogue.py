@@ -2,34 +2,47 @@
 
 import os
 import secrets
-import shutil
 import time
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from domainlock.data.public.fetching import fetched
 from domainlock.data.public.sets import PUBLIC
 from domainlock.errors import DomainLockError, RunError
-from domainlock.runs.config import RunConfig
-from domainlock.runs.kinds import KINDS, ClientRun, ImportedRun, VendorRun, open_run
-from domainlock.runs.open_set.config import AdaptConfig
-from domainlock.runs.records import Status
-from domainlock.runs.run import CONFIG_FILE, Run
-from domainlock.storage import app_folder, atomic_file, runs_folder, write_atomically
+from domainlock.pipelines.config import TrainingConfig
+from domainlock.pipelines.open_set.config import AdaptConfig
+from domainlock.runs.imported import ImportedModel
+from domainlock.runs.lock_run import LockRun
+from domainlock.runs.open_set_runs import ClientRun, VendorRun
+from domainlock.runs.status import Status
+from domainlock.runs.stored import CONFIG_FILE, KINDS, Stored, open_stored
+from domainlock.storage import app_folder, runs_folder, write_atomically
+
+AnyRun = LockRun | VendorRun | ClientRun | ImportedModel
 
 # A run that lives elsewhere is listed through a file that holds its path.
 _POINTER = ".link"
 RECORDED_ID, RECORDED_CLIENT = "recorded", "recorded-client"
 
 
-def create_run(config: RunConfig, out: Path | None = None, run_id: str | None = None) -> Run:
-    config = config.located()
+def start_run(config: TrainingConfig, out: str | os.PathLike[str] | None = None, run_id: str | None = None) -> Any:
+    (run := create_run(config, out, run_id)).spawn(run.plugins())
+    return run
+
+
+def new_id(word: str) -> str:
+    return f"{time.strftime('%Y%m%d-%H%M')}-{word}-{secrets.token_hex(3)}"
+
+
+def create_run(config: TrainingConfig, out: str | os.PathLike[str] | None = None, run_id: str | None = None) -> Any:
+    config, _ = config.located(), config.plugins()  # Raises if one is missing.
     for name in filter(PUBLIC.__contains__, config.locations):
         fetched(name)  # Here, so that a missing network is told of at once.
     if isinstance(config, AdaptConfig):
         config = config.model_copy(update={"vendor": str(_find_vendor(config.vendor))})
-    run_id = run_id or f"{time.strftime('%Y%m%d-%H%M')}-{config.method.name}-{secrets.token_hex(3)}"
-    path = runs_folder() / run_id if out is None else out.expanduser().resolve()
+    run_id = run_id or new_id(config.method.name)
+    path = runs_folder() / run_id if out is None else Path(out).expanduser().resolve()
     in_use = RunError(f"{path} is already in use. Give a new or empty folder.")
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise in_use
@@ -58,46 +71,52 @@ def create_run(config: RunConfig, out: Path | None = None, run_id: str | None = 
     return run
 
 
-def list_runs() -> list[Run]:
-    """Newest first. A run that is gone or damaged is passed over."""
-    runs: dict[Path, Run] = {}
+def list_runs(kind: type = Stored) -> list[Any]:
+    """Those of this kind, newest first. A run that is gone or damaged is passed over."""
+    runs: dict[Path, Stored] = {}
     for entry in runs_folder().glob("[!.]*"):
         try:
             folder = _behind(entry)
             run = _opened(folder, (folder / CONFIG_FILE).stat().st_mtime_ns)
         except (DomainLockError, OSError):
             continue
-        if entry.suffix != _POINTER or entry.stem == run.id:
+        if isinstance(run, kind) and (entry.suffix != _POINTER or entry.stem == run.id):
             runs[run.path] = run
     return sorted(runs.values(), key=lambda run: run.created, reverse=True)
 
 
-def recorded_run(name: str = RECORDED_ID) -> Run:
+def recorded_run(name: str = RECORDED_ID) -> Any:
     """A finished demo that comes with the app."""
     return _opened(app_folder() / "assets" / name, 0)
 
 
-def is_recorded(run: Run) -> bool:
+def is_recorded(run: Stored) -> bool:
     return run.path.is_relative_to(app_folder() / "assets")
 
 
-def unlist(run: Run) -> None:
+def unlist(run: Stored) -> None:
     """A copy of a run has its id, and must leave the original listed."""
     if (pointer := runs_folder() / f"{run.id}{_POINTER}").exists() and _behind(pointer) == run.path:
         pointer.unlink()
 
 
-def find_run(reference: str | os.PathLike[str]) -> Run:
-    """By folder or by id."""
-    if isinstance(reference, Run):
+def find_run(reference: str | os.PathLike[str], kind: type = Stored, what: str = "a run") -> Any:
+    """By folder or by id. It must be of this kind, which `what` puts in words."""
+    if not isinstance(found := _find(reference), kind):
+        raise RunError(f"{found.id} is not {what}.")
+    return found
+
+
+def _find(reference: str | os.PathLike[str]) -> Stored:
+    if isinstance(reference, Stored):
         if reference.is_gone:
             raise RunError(f"Run {reference.id} was moved or deleted. Give its new folder.")
         return reference
     path = Path(reference).expanduser()
     if path.exists() and _behind(path).is_dir():
-        return open_run(_behind(path))
+        return open_stored(_behind(path))
     listed = [runs_folder() / f"{path.name}{ending}" for ending in ("", _POINTER)] if len(path.parts) == 1 else []
-    there = [open_run(_behind(entry)) for entry in listed if entry.exists() and _behind(entry).is_dir()]
+    there = [open_stored(_behind(entry)) for entry in listed if entry.exists() and _behind(entry).is_dir()]
     # A run may have been moved since it was listed, and another put in its place.
     if found := [run for run in there if run.id == path.name] or [run for run in list_runs() if run.id == str(path)]:
         return found[0]
@@ -117,33 +136,25 @@ def model_file_of(reference: str | os.PathLike[str]) -> Path:
     return run.model_file
 
 
-def keep_vendor(client: ClientRun) -> None:
-    """Once it has begun, a client goes on with the model that it began with, whatever becomes of the vendor."""
-    if client.vendor_file.exists() and client.setup:
-        return
-    try:
-        with model_file_of(client.config.vendor).open("rb") as model, atomic_file(client.vendor_file) as copy:
-            shutil.copyfileobj(model, copy)
-    except RunError:
-        if not client.vendor_file.exists():
-            raise
+def load_model(reference: str | os.PathLike[str], device: str) -> Any:
+    from domainlock.deciding.model import LockedModel
+
+    is_file = (file := model_file_of(reference)) == Path(reference).expanduser()
+    return LockedModel.load(file, device) if is_file else find_run(reference).model(device)
 
 
 @lru_cache(maxsize=4096)
-def _opened(folder: Path, written: int) -> Run:
+def _opened(folder: Path, written: int) -> Stored:
     """A config never changes, and pages list every run at every click."""
-    return open_run(folder)
+    return open_stored(folder)
 
 
 def _find_vendor(reference: str) -> Path:
     if (file := Path(reference).expanduser()).is_file():
         return file.resolve()
-    run = find_run(reference)
-    if isinstance(run, ImportedRun):
-        return run.model_file
-    if not isinstance(run, VendorRun):
-        raise RunError(f"Run {run.id} is not a vendor's. Adapting needs one made by `domainlock inherit`.")
-    return run.path
+    if isinstance(find_run(reference), ImportedModel):
+        return model_file_of(reference)
+    return find_run(reference, VendorRun, "a vendor's run. Adapting needs one made by `domainlock inherit`").path
 
 
 def _behind(entry: Path) -> Path:

@@ -6,21 +6,18 @@ from pathlib import Path
 
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
-from domainlock.runs.card import model_card
-from domainlock.runs.catalogue import create_run, find_run, model_file_of
-from domainlock.runs.imported import ImportConfig, ImportedModel
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.records import Status
-from domainlock.runs.run import Run
+from domainlock.evaluation.card import model_card
+from domainlock.runs.catalogue import find_run, load_model, new_id
+from domainlock.runs.imported import ImportedModel, ModelFacts
+from domainlock.runs.stored import Stored
+from domainlock.storage import runs_folder
 
 
 def carded_model(reference: str | os.PathLike[str]) -> LockedModel:
-    model = LockedModel.load(model_file_of(reference), "cpu")
+    model = load_model(reference, "cpu")
     if model.card is None:
         run = None if Path(reference).expanduser().is_file() else find_run(reference)
-        model.card = model_card(model, run)
-        if isinstance(run, LockRun):
-            model.verdict = run.result.with_guard.verdict, run.result.with_guard.reason
+        model.card = model_card(model, **run.card_facts() if run else {})
     return model
 
 
@@ -41,23 +38,19 @@ def export_model(reference: str | os.PathLike[str], file: Path, overwrite: bool)
     return file
 
 
-def exported_bytes(run: Run, ending: str) -> bytes:
+def exported_bytes(run: Stored, ending: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         return export_model(run, Path(folder, f"model{ending}"), overwrite=False).read_bytes()
 
 
-def import_model(name: str, content: bytes) -> Run:
+def import_model(name: str, content: bytes) -> ImportedModel:
     """Nothing is kept unless the file is a whole model."""
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "The file")).write_bytes(content)  # Errors call it by this name.
         model = carded_model(file)
-    assert model.card is not None
-    run = create_run(ImportConfig.from_settings({"file_name": name}))
-    model.save(run.model_file)
-    run.write(
-        ImportedModel(
-            kind=model.info.kind, refusal_rate=model.refusal_rate, rate_warning=model.rate_warning, card=model.card
-        )
-    )
-    run.write(Status(state="finished"))
-    return run
+
+    imported = ImportedModel(runs_folder() / new_id("import"))
+    model.save(imported.model_file)
+    imported.write(ModelFacts(kind=model.info.kind))
+    imported.write_header(imported.path.name, {"file_name": name}, {})  # Last, since that lists it.
+    return imported

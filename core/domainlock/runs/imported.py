@@ -1,42 +1,32 @@
-"""What is kept about a model file that was made elsewhere, so that it can be listed among the runs."""
+"""A model file that was made elsewhere. It is listed among the runs, but has no config, worker or images."""
 
-from typing import Literal, Self
-
-from domainlock.runs.config import RunConfig
+from domainlock.errors import RunError
+from domainlock.runs.stored import Stored
 from domainlock.storage import Record
-from domainlock.training.method import Named
 
 
-class Imported(Named):
-    """A model from a file."""
+class ModelFacts(Record):
+    """So that lists need not open the model."""
 
-    name = "import"
-    title = "Imported"
+    file_name = "result.json"
+
+    kind: str
 
 
-class ImportConfig(RunConfig):
-    kind = "import"
-    methods = {Imported.name: Imported}  # noqa: RUF012
-
-    method: Imported
-    file_name: str
-
-    def located(self) -> Self:
-        return self
-
-    @property
-    def locations(self) -> list[str]:
-        return []
+class ImportedModel(Stored):
+    kind, page, network_names = "import", "authorize", {"after": "Imported"}
+    finished, is_active, is_busy, standing, verdicts = True, False, False, "imported", ()
 
     @property
     def title(self) -> str:
-        return self.file_name
+        return f"Imported: {self.header['settings']['file_name']}"
 
+    @property
+    def result(self) -> ModelFacts:
+        if (facts := self.read(ModelFacts)) is None:
+            raise RunError(f"The record of the imported model {self.id} is missing or damaged.")
+        return facts
 
-class ImportedModel(Record):
-    file_name = "result.json"
-
-    kind: Literal["lock", "inherit", "adapt"]
-    refusal_rate: float
-    rate_warning: str | None
-    card: str
+    @property
+    def model_kind(self) -> str:
+        return self.result.kind

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from domainlock.runs.reporter import Reporter
+from domainlock.runs.status import Reporter
 from domainlock.storage import runs_folder
 
 _SECONDS_BETWEEN_LOOKS = 0.2

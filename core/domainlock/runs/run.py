@@ -1,180 +1,98 @@
-"""A run's folder: the only channel between its worker and whoever watches."""
+"""A pipeline with a folder and a worker around it."""
 
-import json
-import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from __future__ import annotations
 
-from filelock import FileLock, Timeout
-from pydantic import BaseModel
+import html
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 from domainlock.errors import RunError
-from domainlock.runs.config import RunConfig
-from domainlock.runs.records import Name, Status
-from domainlock.storage import Record, write_atomically
+from domainlock.pipelines.config import Config
+from domainlock.pipelines.plugins import Code
+from domainlock.runs.job import Job
+from domainlock.runs.queue import turn
+from domainlock.runs.status import Reporter, Status
+from domainlock.runs.stored import Stored
+from domainlock.runs.tuning import tune_process
+from domainlock.storage import Record
+from domainlock.tabular import TableRows, Tabular
 
-FORMAT = 3
-CONFIG_FILE = "config.json"
-OWN_FILES = (
-    CONFIG_FILE, "status.json", "setup.json", "result.json", "name.json", "metrics.jsonl", "sample-weights.json",
-    "called-unknown.json", "answers.csv", "worker.log", "worker.lock", "map.lock", "map.started", "stop",
-    "split.npz", "audit.lock", "reserve", "checkpoint-[0-9]*.safetensors",
-    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "umap", "vendor")),
-)  # fmt: skip
-_SECONDS_TO_START = 30
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from domainlock.deciding.model import LockedModel
+    from domainlock.runs.recorder import Recorder
+
 # What runs did before format 3 made these settings.
 _FORMAT_2_SETTINGS = {"split_by_group": False, "balance_classes": False}
 
-ConfigT = TypeVar("ConfigT", bound=RunConfig)
-SetupT = TypeVar("SetupT", bound=Record)
-PointT = TypeVar("PointT", bound=BaseModel)
-ResultT = TypeVar("ResultT", bound=Record)
-RecordT = TypeVar("RecordT", bound=Record)
 
+class Run(Stored, Job, Tabular):
+    """A kind of run is one subclass. It annotates `config`, `setup`, `points` and `result`, and has a `pipeline`."""
 
-@dataclass(frozen=True)
-class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
-    """A subclass for each kind of run names the types of its records: see `kinds.py`."""
+    verdicts: tuple[str, ...] = ()
 
-    config_type: ClassVar[Any]
-    setup_type: ClassVar[Any]
-    point_type: ClassVar[Any]
-    result_type: ClassVar[Any]
+    def pipeline(self, config: Any, recorder: Recorder) -> tuple[LockedModel | None, Record]:
+        raise NotImplementedError
 
-    path: Path
-    _remembered: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    def plot(self) -> Figure:
+        """Its live measurements so far, as a Plotly figure."""
+        if (setup := self.setup) is None:
+            raise RunError(f"Run {self.id} has measured nothing yet.")
+        return self.figure(setup)
 
-    def __fspath__(self) -> str:
-        return os.fspath(self.path)
+    def figure(self, setup: Any) -> Figure:
+        raise NotImplementedError
 
-    @property
-    def model_file(self) -> Path:
-        return self.path / "model.safetensors"
-
-    @property
-    def baseline_file(self) -> Path:
-        return self.path / "baseline.safetensors"
-
-    @property
-    def gallery_file(self) -> Path:
-        return self.path / "gallery.safetensors"
-
-    @property
-    def atlas_file(self) -> Path:
-        return self.path / "atlas.safetensors"
-
-    @property
-    def umap_file(self) -> Path:
-        return self.path / "umap.safetensors"
-
-    @property
-    def split_file(self) -> Path:
-        return self.path / "split.npz"
-
-    @property
-    def checkpoint_files(self) -> list[Path]:
-        """In the order of their stages."""
-        return sorted(self.path.glob("checkpoint-[0-9]*.safetensors"), key=lambda file: (len(file.name), file.name))
-
-    def checkpoint_file(self, first_step: int) -> Path:
-        """Each stage of training has its own."""
-        return self.path / f"checkpoint-{first_step}.safetensors"
-
-    @property
-    def metrics_file(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def log_file(self) -> Path:
-        return self.path / "worker.log"
-
-    @property
-    def stop_file(self) -> Path:
-        return self.path / "stop"
-
-    @property
-    def id(self) -> str:
-        return str(self._header["id"])
-
-    @property
-    def kind(self) -> str:
-        return str(self._header["kind"])
-
-    @property
-    def created(self) -> float:
-        return float(self._header["created"])
+    @classmethod
+    @cache
+    def type_of(cls, record: str) -> Any:
+        hint = get_type_hints(cls)[record]
+        return (get_args(hint) or [hint])[0]
 
     @cached_property
-    def config(self) -> ConfigT:
-        implied = _FORMAT_2_SETTINGS if self._header["format"] < 3 and self.kind != "audit" else {}
-        implied = {key: value for key, value in implied.items() if key in self.config_type.model_fields}
-        return self.config_type.from_settings(implied | self._header["settings"])
+    def config(self) -> Any:
+        """A plug-in is only described in it, and need not be there."""
+        return self.type_of("config").from_settings(self.stored_settings(), self.header["plugins"])
 
     @property
-    def reference(self) -> str:
-        """What to call it in a command."""
-        return self.id
+    def setup(self) -> Any:
+        return self.read(self.type_of("setup"))
 
     @property
-    def is_gone(self) -> bool:
-        """Whether its folder was moved or deleted since it was opened. Another run may lie there by now."""
-        try:
-            return Run(self.path).id != self.id
-        except RunError:
-            return True
-
-    @cached_property
-    def title(self) -> str:
-        return f"{self.config.method.title}: {self.config.title}"
+    def points(self) -> list[Any]:
+        lines = self.metrics_file.read_bytes().split(b"\n") if self.metrics_file.exists() else [b""]
+        points, kind = [], self.type_of("points")
+        with suppress(ValueError):  # A line was cut off by a crash.
+            for line in lines[:-1]:  # The last is empty, or still being written.
+                points.append(kind.model_validate_json(line))
+        return points
 
     @property
-    def name(self) -> str | None:
-        """The one that the user gave it."""
-        return (self.read(Name) or Name()).name
-
-    @property
-    def setup(self) -> SetupT | None:
-        return self.read(self.setup_type)
-
-    @property
-    def result(self) -> ResultT:
+    def result(self) -> Any:
         """Raises RunError, with the reason, unless the run has finished."""
-        status = self.status
-        if status.state == "failed":
-            raise RunError(f"Run {self.id} failed. {status.cause}")
-        if status.state != "finished":
-            advice = "" if status.active else f" Go on with: domainlock resume {self.reference}"
-            raise RunError(f"Run {self.id} is {status.state}, and has no model yet.{advice}")
-        result = self.read(self.result_type)
-        if result is None:
-            raise RunError(f"The result of run {self.id} is missing or damaged.")
-        return result
+        return self.read_result()
 
     @property
     def status(self) -> Status:
-        if self.is_gone:
-            return Status(state="failed", cause="Its folder was moved or deleted.")
-        status = self.read(Status)
-        if status is not None and not status.active:
-            return status
-        try:
-            with self.claim() as idle:
-                # Read again: the worker may have ended in between.
-                return self.status_without_worker() if idle else status or Status(state="running")
-        except OSError:  # The folder is read-only, so its lock cannot be tried.
-            return status if status and status.writer_lives() else self.status_without_worker()
+        return Status(state="failed", cause="Its folder was moved or deleted.") if self.is_gone else super().status
 
     @property
     def finished(self) -> bool:
         """A run that has finished stays so, which spares long lists the reading."""
-        if not self._remembered.get("finished"):
-            self._remembered["finished"] = self.status.state == "finished"
-        return self._remembered["finished"]
+        vars(self)["has_finished"] = finished = vars(self).get("has_finished") or self.status.state == "finished"
+        return finished
+
+    @property
+    def is_active(self) -> bool:
+        return not self.finished and self.status.active
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether any worker needs its folder."""
+        return self.is_active
 
     @property
     def standing(self) -> str:
@@ -182,83 +100,75 @@ class Run(Generic[ConfigT, SetupT, PointT, ResultT]):
         return "finished" if self.finished else self.status.state
 
     @property
-    def points(self) -> list[PointT]:
-        lines = self.metrics_file.read_bytes().split(b"\n") if self.metrics_file.exists() else [b""]
-        points = []
-        for line in lines[:-1]:  # The last is empty, or still being written.
-            try:
-                points.append(self.point_type.model_validate_json(line))
-            except ValueError:  # Cut off by a crash.
-                break
-        return points
+    def reference(self) -> str:
+        """What to call it in a command."""
+        return self.id
 
-    def stop(self) -> None:
-        """Ask the worker to save a checkpoint and end."""
-        if self.status.active:
-            self.stop_file.touch()
+    @property
+    def locations(self) -> list[str]:
+        """The domains that it needs, to be resumed or repeated."""
+        return self.config.locations
 
-    @contextmanager
-    def claim(self, patience: float = 0) -> Iterator[bool]:
-        """Hold the run's lock, if it is free. A worker holds it for life; the system frees it at death."""
-        lock = FileLock(self.path / "worker.lock")
-        try:
-            lock.acquire(timeout=patience)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            lock.release()
+    def stored_settings(self) -> dict[str, Any]:
+        implied = _FORMAT_2_SETTINGS.keys() & self.type_of("config").model_fields if self.header["format"] < 3 else ()
+        return {key: _FORMAT_2_SETTINGS[key] for key in implied} | self.header["settings"]
 
-    def status_without_worker(self) -> Status:
-        """The status, for a caller that holds the claim, and so knows that no worker is alive."""
-        status = self.read(Status)
-        if status is None:
-            return Status(state="failed", cause="Its status file is missing or damaged.")
-        if not status.active or (status.state == "starting" and time.time() - status.written < _SECONDS_TO_START):
-            return status
-        if status.state == "starting":
-            cause = f"The worker did not start. See {self.log_file.name} in the run's folder."
-        elif status.short_of_memory:
-            cause = "The worker was killed while memory was running out. Lower batch_size or image_size."
-        else:
-            cause = "The worker was killed: by someone, by a shutdown, or by the system for lack of memory."
-        return status.model_copy(update={"state": "failed", "cause": cause})
+    def read_result(self, kind: Any = None) -> Any:
+        status = self.status
+        if status.state == "failed":
+            raise RunError(f"Run {self.id} failed. {status.cause}")
+        if status.state != "finished":
+            advice = "" if status.active else f" Go on with: domainlock resume {self.reference}"
+            raise RunError(f"Run {self.id} is {status.state}, and has no model yet.{advice}")
+        if (result := self.read(kind or self.type_of("result"))) is None:
+            raise RunError(f"The result of run {self.id} is missing or damaged.")
+        return result
 
-    def write(self, record: Record, *, durable: bool = True) -> None:
-        write_atomically(self.path / record.file_name, record.model_dump_json().encode(), durable=durable)
+    def write_config(self, run_id: str, config: Config) -> None:
+        self.write_header(run_id, config.settings(), config.plugin_notes())
 
-    def write_config(self, run_id: str, config: RunConfig) -> None:
-        header = {
-            "format": FORMAT,
-            "kind": config.kind,
-            "id": run_id,
-            "created": time.time(),
-            "settings": config.settings(),
-        }
-        write_atomically(self.path / CONFIG_FILE, json.dumps(header, indent=2).encode())
-        vars(self)["_header"] = header
+    def resume(self) -> None:
+        """Go on with a stopped or failed run, from its last checkpoint."""
+        if self.is_gone:
+            raise RunError(f"Run {self.id} was moved or deleted.")
+        if (status := self.status).active or status.state == "finished":
+            raise RunError(f"Run {self.id} is {status.state}, so there is nothing to resume.")
+        self.start()
 
-    def append_point(self, point: PointT) -> None:
-        with self.metrics_file.open("a", encoding="utf-8") as file:
-            file.write(point.model_dump_json() + "\n")
+    def rows(self) -> TableRows:
+        return self.result.rows()
 
-    def rewrite_points(self, points: list[PointT]) -> None:
-        write_atomically(self.metrics_file, "".join(point.model_dump_json() + "\n" for point in points).encode())
+    def table(self) -> TableRows:
+        return self.result.table() if self.finished else []
 
-    def read(self, kind: type[RecordT]) -> RecordT | None:
-        try:
-            return kind.model_validate_json((self.path / kind.file_name).read_bytes())
-        except (OSError, ValueError):
-            return None
+    def remarks(self) -> list[str]:
+        return self.result.remarks() if self.finished else [self.status.cause or f"It is {self.status.state}."]
 
-    @cached_property
-    def _header(self) -> dict[str, Any]:
-        try:
-            header = json.loads((self.path / CONFIG_FILE).read_bytes())
-            if header["format"] > FORMAT:
-                raise RunError(f"{self.path} was written by a newer DomainLock. Upgrade to open it.")
-            return {key: header[key] for key in ("format", "kind", "id", "created", "settings")}
-        except (OSError, ValueError, KeyError, TypeError):
-            raise RunError(f"{self.path} is not a run folder, or its {CONFIG_FILE} is damaged.") from None
+    def _repr_html_(self) -> str:
+        return f"<p><b>{html.escape(self.title)}</b> ({html.escape(self.id)})</p>{super()._repr_html_()}"
+
+    def plugins(self) -> Sequence[Code]:
+        return list(self.config.plugins().values())
+
+    def configure_process(self) -> None:
+        tune_process()
+
+    def recorder(self, reporter: Reporter) -> Recorder:
+        from domainlock.runs.recorder import Recorder
+
+        return Recorder.from_checkpoints(self, reporter, self.type_of("setup"), self.points)
+
+    def work(self, reporter: Reporter) -> None:
+        # Imported only now, so that the run's lock is held during the second that torch takes to load.
+        from domainlock.models.device import Device
+
+        config = self.type_of("config").from_settings(self.stored_settings())
+        with turn(str(Device.choose(config.device).where), reporter):
+            model, result = self.pipeline(config, self.recorder(reporter))
+        if model:
+            model.save(self.model_file)
+        self.write(result)
+
+    def tidy_up(self) -> None:
+        for file in self.checkpoint_files:
+            file.unlink()

@@ -1,48 +1,42 @@
-"""The process that trains one run: `python -m domainlock.runs.worker FOLDER`."""
+"""The process for one job: `python -m domainlock.runs.worker CLASS FOLDER`, with its plug-ins on standard input."""
 
 import errno
+import pickle
 import signal
 import sys
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from domainlock.errors import DomainLockError
-from domainlock.runs.catalogue import keep_vendor
-from domainlock.runs.kinds import ClientRun, open_run
-from domainlock.runs.launch import wait
-from domainlock.runs.queue import turn
-from domainlock.runs.records import State
-from domainlock.runs.reporter import Reporter, StopRequested
-from domainlock.runs.run import Run
-from domainlock.runs.tuning import tune_process
+from domainlock.pipelines.plugins import Code, is_users, receive
+from domainlock.runs.job import Job
+from domainlock.runs.map_job import MapJob
+from domainlock.runs.status import Reporter, State, StopRequested
+from domainlock.runs.stored import KINDS
+from domainlock.runs.sweeps.job import SweepJob
 from domainlock.storage import remove_drafts
 
-_JOBS = {
-    "lock": ("lock.job", "run_lock"),
-    "inherit": ("open_set.vendor_job", "run_vendor"),
-    "adapt": ("open_set.client_job", "run_client"),
-    "audit": ("audit.job", "run_audit"),
-}
 _RESERVE_BYTES = 1 << 16
 _MEMORY_PHRASES = ("out of memory", "can't allocate memory", "cannot allocate memory", "bad_alloc")
 
 
-def work(run: Run) -> None:
-    with run.claim(patience=10) as claimed:
+def work(job: Job, plugins: Sequence[Code] = ()) -> None:
+    with job.claim(patience=10) as claimed:
         if not claimed:
             return
-        signal.signal(signal.SIGTERM, lambda *_: run.stop_file.touch())
-        reporter = Reporter(run, run.status_without_worker())
-        # Given back when the disk is full, to make room for saying so.
-        reserve = run.path / "reserve"
+        signal.signal(signal.SIGTERM, lambda *_: job.stop_file.touch())
+        reporter = Reporter(job, job.stop_file, job.status_without_worker())
+        reserve = job.path / "reserve"  # Given back when the disk is full, to make room for saying so.
         state: State = "finished"
         cause = None
         try:
-            remove_drafts(run.path)
+            remove_drafts(job.path)
             reserve.write_bytes(b"\1" * _RESERVE_BYTES)
-            _train(run, reporter)
+            receive(plugins)
+            job.work(reporter)
         except StopRequested:
             state = "stopped"
         except Exception as error:
@@ -51,9 +45,9 @@ def work(run: Run) -> None:
                 traceback.print_exc()
         reserve.unlink(missing_ok=True)
         reporter.end(state, cause)
-        run.stop_file.unlink(missing_ok=True)
-        for file in (*run.checkpoint_files, ClientRun(run.path).vendor_file) if state == "finished" else ():
-            file.unlink(missing_ok=True)
+        job.stop_file.unlink(missing_ok=True)
+        if state == "finished":
+            job.tidy_up()
 
 
 def explain(error: Exception) -> str:
@@ -63,29 +57,12 @@ def explain(error: Exception) -> str:
         return "The disk is full. Free some space, then resume the run."
     if isinstance(error, MemoryError) or any(phrase in str(error).lower() for phrase in _MEMORY_PHRASES):
         return "Memory ran out. Lower batch_size or image_size, or choose a smaller backbone."
-    return f"{type(error).__name__}: {error}. The run's worker.log has the details."
-
-
-def _train(run: Run, reporter: Reporter) -> None:
-    # Imported only now, so that the run's lock is held during the second that torch takes to load.
-    from domainlock.training.device import Device
-
-    module, job = _JOBS[run.kind]
-    device = Device.choose(run.config.device, run.config.mixed_precision)
-    if isinstance(run, ClientRun):
-        if Path(run.config.vendor).is_dir() and not run.vendor_file.exists():
-            _await(open_run(Path(run.config.vendor)), reporter)
-        keep_vendor(run)
-    with turn(str(device.where), reporter):
-        getattr(import_module(f"domainlock.runs.{module}"), job)(run, device, reporter)
-
-
-def _await(vendor: Run, reporter: Reporter) -> None:
-    if vendor.status.active:
-        reporter.begin("Waiting for the vendor's run to end", "queued")
-        wait(vendor, lambda _: reporter.stop_if_asked())
+    own = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_users(frame.f_globals["__name__"])][1:]
+    where = f", in {own[-1].f_code.co_qualname} at line {own[-1].f_lineno}" if own else ""
+    return f"{type(error).__name__}{where}: {error}. The run's worker.log has the details."
 
 
 if __name__ == "__main__":
-    tune_process()
-    work(open_run(Path(sys.argv[1])))
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (*KINDS.values(), MapJob, SweepJob)}
+    (chosen := kinds[sys.argv[1]](Path(sys.argv[2]))).configure_process()
+    work(chosen, pickle.load(sys.stdin.buffer))

@@ -1,1 +1,1 @@
-"""Training steps, their batches, and the device that they run on."""
+"""The one trainer, what it asks of a method, and its batches."""

@@ -15,7 +15,7 @@ _MAX_SHIFT = 0.08  # Of the image's side.
 _MAX_JITTER = 0.4
 
 
-def jiggle(images: Tensor, amounts: Tensor) -> Tensor:
+def random_affine(images: Tensor, amounts: Tensor) -> Tensor:
     """Zoom, turn and shift. Pixels are moved and never blended: a blur would be a change of domain."""
     count, side = images.shape[:2]
     zoom, turn, down, right = amounts[:4]
@@ -34,11 +34,15 @@ def jiggle(images: Tensor, amounts: Tensor) -> Tensor:
 
 def vary(images: Tensor, amounts: Tensor, mirror: bool) -> Tensor:
     """The augmentations of Kundu et al.: rotation, crop, colour jitter and, if `mirror`, a flip."""
-    images = jiggle(images, amounts)
+    images = random_affine(images, amounts)
     if mirror:
         images = images.where(amounts[4, ..., None] < 0, images.flip(2))
     brightness, contrast, saturation = 1 + _MAX_JITTER * amounts[5:, ..., None]
     values = images * brightness
     values = values.mean(3, keepdim=True).lerp(values, saturation)
     values = values.mean((1, 2, 3), keepdim=True).lerp(values, contrast)
-    return values.round_().clamp_(0, 255).to(images.dtype)
+    return as_images(values)
+
+
+def as_images(values: Tensor) -> Tensor:
+    return values.round().clamp_(0, 255).byte().contiguous()

@@ -5,6 +5,8 @@ exactly, and a locked network and its baseline see the same batches.
 """
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,9 +16,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from domainlock.models.device import Device
+from domainlock.models.streaming import Inputs
 from domainlock.training.augment import AMOUNTS, Augmentation
-from domainlock.training.device import Device
-from domainlock.training.streaming import Inputs
 
 
 class Batch(NamedTuple):
@@ -27,7 +29,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool:
-    """Images (n, size, size, 3) or cached descriptions (n, d), with a label each, on the device."""
+    """Images (n, size, size, 3) or cached features (n, d), with a label each, on the device."""
 
     inputs: Inputs
     labels: Tensor
@@ -75,6 +77,21 @@ class Sampler:
 
     def _key(self, stream: str) -> tuple[int, int]:
         return self.seed, zlib.crc32(stream.encode())
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """torch's generator starts from the seed, and is put back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def first_of_each_class(labels: Tensor, count: int) -> Tensor:
+    """Rows, which come in a random order already."""
+    ordered, rows = labels.sort(stable=True)
+    places = torch.arange(len(labels)) - torch.searchsorted(ordered, ordered)
+    return rows[places < count].sort().values
 
 
 @lru_cache(maxsize=16)

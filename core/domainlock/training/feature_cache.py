@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from domainlock.data.stack import Stack
+from domainlock.models.architecture import OWN
+from domainlock.models.device import Device
+from domainlock.models.inference import FeatureExtractor
 from domainlock.models.network import Network
+from domainlock.models.streaming import Streamed
+from domainlock.progress import Progress
 from domainlock.storage import cache_folder, is_whole, trim_caches, write_with_checksum
 from domainlock.training.augment import AMOUNTS, vary
-from domainlock.training.device import Device
-from domainlock.training.inference import Describer, Progress
-from domainlock.training.streaming import Streamed
 
-_CACHE_VERSION = 1  # Raise it when a description or an augmentation changes.
+_CACHE_VERSION = 1  # Raise it when a feature or an augmentation changes.
 _IMAGES_AT_ONCE = 128
 _SMALLEST_MIRRORED = 65  # Pixels. Small images are often digits or letters, which a flip would change.
 
@@ -30,9 +32,11 @@ class FeatureCache:
     """The backbone's weights must not change after the first call."""
 
     def __init__(self, network: Network, device: Device, on_disk: bool = True) -> None:
-        self._network, self._device, self._on_disk = network, device, on_disk
+        self._network, self._device = network, device
+        # A user's code may change while its name and its weights stay the same.
+        self._on_disk = on_disk and not network.architecture.backbone.startswith(OWN)
 
-    def descriptions(self, images: Stack, progress: Progress, copy: int = 0) -> Stack:
+    def features(self, images: Stack, progress: Progress, copy: int = 0) -> Stack:
         """Of the images as they are, or of their augmented copy of that number. -> (n, d)"""
         if not self._on_disk:
             return Stack.spooled(self._compute(images, progress, copy))
@@ -50,18 +54,19 @@ class FeatureCache:
             return Stack.mapped(file, shape, np.float32)
 
     def _compute(self, images: Stack, progress: Progress, copy: int) -> Iterator[NDArray[np.float32]]:
-        random, rows, describe = np.random.default_rng(copy), Streamed(images), Describer(self._network, self._device)
+        random, rows, extract = (
+            np.random.default_rng(copy),
+            Streamed(images),
+            FeatureExtractor(self._network, self._device),
+        )
         for start in range(0, len(images), _IMAGES_AT_ONCE):
             part = self._device.send(rows[start : start + _IMAGES_AT_ONCE])
             if copy:
                 amounts = torch.from_numpy(random.uniform(-1, 1, (AMOUNTS, len(part), 1, 1))).float()
                 part = paper_augmentation(images.shape[1])(part, self._device.send(amounts))
-            yield describe(part).cpu().numpy()
+            yield extract(part).cpu().numpy()
             progress(start + len(part), len(images))
 
     @cached_property
     def _weights(self) -> str:
-        digest = hashlib.sha256(bytes([self._network.architecture.rounded]))
-        for tensor in self._network.backbone.state_dict().values():
-            digest.update(tensor.cpu().contiguous().numpy().data)
-        return digest.hexdigest()
+        return f"{self._network.architecture.rounded} {self._network.backbone.stages} {self._network.backbone.digest()}"

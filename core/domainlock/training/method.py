@@ -1,75 +1,81 @@
-"""What the training loop asks of a method.
+"""What the trainer asks of a method. docs/extending.md shows how to write one.
 
-This module and the methods import torch only inside functions, if at all. The form and the command read
-their settings, and would otherwise wait over a second for it.
+The built-in methods import torch only inside functions, if at all. The form and the command read their settings,
+and would otherwise wait over a second for it.
 """
 
 from __future__ import annotations
 
-import operator
-from abc import abstractmethod
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import TYPE_CHECKING, ClassVar
+import json
+from types import NoneType
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+from domainlock.training.losses import Losses
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from domainlock.training.batches import Pool
-    from domainlock.training.step import Step
-    from domainlock.training.workshop import Workshop
-
-
-@dataclass(frozen=True)
-class Losses:
-    terms: dict[str, Tensor]  # Their sum is minimised; each is charted under its name.
-    weights: tuple[Tensor, Tensor] | None = None  # Rows of the authorized pool, and the weight given to each.
-    figures: dict[str, Tensor] = field(default_factory=dict)  # Other numbers worth showing.
-
-    def total(self) -> Tensor:
-        return reduce(operator.add, self.terms.values())
-
-
-def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy of each row. (n, C), (n,) -> (n,)"""
-    return -logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
-
 
 class Named(BaseModel):
-    """A method's fields are its settings, and its docstring's first line describes it on screen."""
+    """Its fields are its settings, and its docstring's first line describes it on screen."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ClassVar[str]
-    title: ClassVar[str]
+    title: ClassVar[str]  # By default, its name.
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        if "name" in vars(cls) and "title" not in vars(cls):
+            cls.title = cls.name
 
     @classmethod
     def summary(cls) -> str:
-        return (cls.__doc__ or "").strip().splitlines()[0]
+        return (cls.__doc__ or "").strip().partition("\n")[0]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_json(cls, value: Any, info: ValidationInfo) -> Any:
+        """The command and the forms give a list, a table or None as text."""
+        kind = cls.model_fields[info.field_name or ""].annotation
+        is_json = isinstance(value, str) and value.startswith(("[", "{")) and kind not in (str, str | None)
+        return json.loads(value) if is_json or (value == "null" and NoneType in get_args(kind)) else value
 
 
-class Method(Named):
-    """A way to lock: a loss with its settings."""
+class Algorithm(Named):
+    """Anything that trains: a locking method, an adaptation method, or an attack that retrains."""
+
+    def prepare(self, data: Any) -> dict[str, Any]:
+        """Whatever it owns, by name, which each step finds in `step.state`. torch's generator is seeded for the call.
+
+        Checkpoints keep the tensors, modules and optimisers among it. All else is made again on resuming.
+        """
+        return {}
+
+    def losses(self, step: Any) -> Losses:
+        raise NotImplementedError(f"{self.name} must define losses or update")
+
+    def update(self, step: Any) -> Losses:
+        """One step of training. Define it for a second optimiser or an inner loop."""
+        return step.minimise(self.losses(step))
+
+
+class Method(Algorithm):
+    """A way to lock. `prepare` gets a TrainingData, and `losses` and `update` a LockStep."""
 
     trains_on_unauthorized: ClassVar[bool] = False
     reads_unauthorized_labels: ClassVar[bool] = False
     refuses: ClassVar[bool] = False  # It trains the network's refusal score.
     trains_backbone: ClassVar[bool] = False  # It has no meaning on a frozen one.
+    makes_images: ClassVar[bool] = False  # For the estimate of a run's time.
     paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
-
-    @abstractmethod
-    def losses(self, step: Step) -> Losses: ...
-
-    def make_images(self, workshop: Workshop) -> dict[str, Pool]:
-        """Images of the method's own, by name, on the host. torch's generator is seeded for the call."""
-        return {}
-
-    @classmethod
-    def makes_images(cls) -> bool:
-        return cls.make_images is not Method.make_images
 
     def shared_steps(self, steps: int) -> int:
         """For how many steps at the start the network trains as its baseline does."""
         return 0
+
+    def tolerated_changes(self, state: Any) -> tuple[Tensor, Tensor] | None:
+        """Features before and after changes that the guard of a network that refuses should not mind."""
+        return None

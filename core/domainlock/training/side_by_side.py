@@ -1,95 +1,113 @@
 """Locking: a network and its unlocked baseline, step by step, side by side."""
 
 import copy
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
-from domainlock.models.network import read
+from domainlock.models.device import Device
+from domainlock.models.streaming import Inputs
 from domainlock.models.tensor_file import prefixed, under
-from domainlock.training.batches import Sampler
-from domainlock.training.inference import in_batches
-from domainlock.training.learner import Learner, Schedule
-from domainlock.training.method import Losses, Method
-from domainlock.training.step import Material, Step
-from domainlock.training.streaming import Inputs
+from domainlock.progress import Begin
+from domainlock.training.batches import Batch, Pool, Sampler, seeded
+from domainlock.training.losses import Losses
+from domainlock.training.method import Method
+from domainlock.training.optimiser import Schedule
+from domainlock.training.step import Step
+from domainlock.training.trainer import Trainer
+
+_MOST_IMAGES, _FEWEST_IMAGES = 20_000, 256
+_MOST_PIXELS = 1200 * 224 * 224
 
 
-class Trainer:
+@dataclass(frozen=True)
+class TrainingData:
+    """What a locking method may train on, and make its own images from."""
+
+    authorized: Pool
+    unauthorized: Pool | None  # Its labels are -1, unless the method reads them.
+    images: Inputs  # Those of the authorized pool, (n, size, size, 3), on the host.
+    file_side: int  # The typical size of their files, in pixels.
+    classes: int
+    width: int  # Of the embedding that the last layer reads.
+    device: Device
+    begin: Begin
+    encode: Callable[[Inputs, str], Inputs]  # From images on the host, and what to call them, to the module's inputs.
+    label_smoothing: float = 0.0
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the inputs are a frozen backbone's features. Each image made then costs a pass through it."""
+        return self.authorized.inputs.ndim == 2
+
+    @property
+    def most_images(self) -> int:
+        """How many images of this size are affordable, in memory and in time."""
+        return max(_FEWEST_IMAGES, min(_MOST_IMAGES, _MOST_PIXELS // self.images.shape[1] ** 2))
+
+    def pool(self, images: Inputs, labels: Tensor | None = None, name: str = "made") -> Pool:
+        """The method's own uint8 images (n, size, size, 3), ready to draw batches from."""
+        labels = torch.full((len(images),), -1) if labels is None else labels
+        return Pool(self.encode(images, name), labels.to(self.device.where))
+
+
+@dataclass(frozen=True)
+class LockStep(Step):
+    data: TrainingData
+
+    def authorized(self, stream: str = "first") -> Batch:
+        """A labelled batch. The baseline trains on the first stream."""
+        return self.draw(self.data.authorized, stream)
+
+    def unauthorized(self, stream: str = "unauthorized") -> Batch:
+        assert self.data.unauthorized is not None, "The method must set trains_on_unauthorized"
+        return self.draw(self.data.unauthorized, stream)
+
+    def supervised_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """The loss that the baseline has too."""
+        return cross_entropy(logits, labels, label_smoothing=self.data.label_smoothing)
+
+
+class SideBySide(Trainer):
     """Until the method's shared steps end, the two networks are the same, and only one is trained."""
 
     def __init__(
-        self,
-        module: nn.Module,
-        method: Method,
-        baseline_method: Method,
-        schedule: Schedule,
-        sampler: Sampler,
-        material: Material,
+        self, module: nn.Module, schedule: Schedule, sampler: Sampler, data: TrainingData, method: Method
     ) -> None:
-        self.done = 0
-        self._method, self._baseline_method = method, baseline_method
-        self.schedule, self._sampler, self.material = schedule, sampler, material
-        self.shared_steps = method.shared_steps(schedule.steps)
-        self.locked = self.baseline = Learner(module, sampler.device, schedule.weight_decay)
-        # The pool whose labels are the network's own answers.
-        self._unlabelled = None if method.reads_unauthorized_labels else material.unauthorized
+        def supervise(step: Step) -> Losses:
+            batch = (locking := LockStep(**vars(step), data=data)).authorized()
+            return step.minimise(Losses({"supervised": locking.supervised_loss(step.logits(batch)[0], batch.labels)}))
+
+        def update(step: Step) -> Losses:
+            if step.number < self.shared_steps:
+                return supervise(step)
+            if self.baseline is self:
+                self._part_ways(self.optimiser.state_dict())
+            if self.finished_baseline is None:
+                self.baseline.advance()
+            return method.update(LockStep(**vars(step), data=data))
+
+        with seeded(sampler.seed):
+            super().__init__(module, schedule, sampler, update, method.prepare(data))
+        self.shared_steps, self._supervise = method.shared_steps(schedule.steps), supervise
+        self.baseline: Trainer = self
         self.finished_baseline: dict[str, Tensor] | None = None  # If given, no baseline is trained.
-        module.train()
 
-    def advance(self) -> Losses:
-        """One step. Nothing in it waits for the device."""
-        if self.done == self.shared_steps:
-            self._part_ways()
-            if self._unlabelled is not None:
-                self._unlabelled.labels.copy_(self.answers(self.locked, self._unlabelled.inputs)[0])
-        parted = self.locked is not self.baseline
-        if parted and self.finished_baseline is None:
-            self._descend(self.baseline, self._baseline_method)
-        losses = self._descend(self.locked, self._method if parted else self._baseline_method)
-        self.done += 1
-        return losses
+    def state_dict(self) -> dict[str, Tensor]:
+        parted = {} if self.baseline is self else prefixed("baseline", self.baseline.optimiser.state_dict())
+        return super().state_dict() | parted | {"baseline finished": torch.tensor(self.finished_baseline is not None)}
 
-    def answers(self, learner: Learner, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The class and the refusal score of each input."""
-
-        def outputs(part: Tensor) -> Tensor:
-            reading = read(learner.module, part)
-            return torch.stack([reading.logits.argmax(1), reading.refusals], dim=1)
-
-        learner.module.eval()
-        classes, refusals = in_batches(outputs, inputs, self._sampler.device).T
-        learner.module.train()
-        return classes.long(), refusals
-
-    def state(self) -> dict[str, Tensor]:
-        state = {"done": torch.tensor(self.done), "random": torch.get_rng_state()}
-        if self._unlabelled is not None:
-            state["answers"] = self._unlabelled.labels
-        if self.locked is not self.baseline:
-            state |= prefixed("baseline", self.baseline.state())
-            state["baseline finished"] = torch.tensor(self.finished_baseline is not None)
-        return state | prefixed("locked", self.locked.state())
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        self.done = int(state["done"])
-        torch.set_rng_state(state["random"])
-        if self._unlabelled is not None:
-            self._unlabelled.labels.copy_(state["answers"])
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        super().load_state_dict(state)
         if self.done > self.shared_steps:
             self.finished_baseline = under("baseline.module", state) if state.get("baseline finished") else None
-            self._part_ways()
-            self.baseline.restore(under("baseline", state))
-        self.locked.restore(under("locked", state))
+            self._part_ways(under("baseline", state))
 
-    def _part_ways(self) -> None:
-        self.baseline = copy.deepcopy(self.locked)
-        if self.finished_baseline is not None:
-            self.baseline.module.load_state_dict(self.finished_baseline, strict=False)
-
-    def _descend(self, learner: Learner, method: Method) -> Losses:
-        steps = self.schedule.steps
-        step = Step(self.done, steps, learner.module, self._sampler, self.material)
-        losses = method.losses(step)
-        learner.descend(losses.total(), self.schedule.rate_at(self.done))
-        return losses
+    def _part_ways(self, start: dict[str, Tensor]) -> None:
+        self.baseline = Trainer(copy.deepcopy(self.module), self.schedule, self.sampler, self._supervise)
+        self.baseline.optimiser.load_state_dict(start)
+        self.baseline.done = self.done
+        self.baseline.module.load_state_dict(self.finished_baseline or {}, strict=False)

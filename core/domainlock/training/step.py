@@ -1,75 +1,73 @@
-"""What a method may use during one training step."""
+"""What a method may use during one step of training."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from domainlock.models.backbone import Rewrite
-from domainlock.models.heads import Reading
+from domainlock.models.heads import Output
+from domainlock.models.inference import as_input, predict
 from domainlock.models.network import read
+from domainlock.models.streaming import Inputs
 from domainlock.training.batches import Batch, Pool, Sampler
-from domainlock.training.descent import joint_logits
-from domainlock.training.inference import as_input
-
-
-@dataclass(frozen=True)
-class Material:
-    """Everything that a run trains on."""
-
-    authorized: Pool
-    # Labelled with the network's own answers at the end of the shared steps, unless the method reads labels.
-    unauthorized: Pool | None = None
-    made: Mapping[str, Pool] = field(default_factory=dict)  # By the method's `make_images`.
-    label_smoothing: float = 0.0
-
-    @cached_property
-    def resavings(self) -> tuple[Tensor, Tensor]:
-        """Inputs before and after re-saving. A made pool "re-saved X" holds the first rows of the pool X."""
-        pools = {"re-saved": self.authorized} | {f"re-saved {name}": pool for name, pool in self.made.items()}
-        after = {name: self.made[name].inputs[:] for name in pools if name in self.made}
-        before = [pools[name].inputs[: len(rows)] for name, rows in after.items()]
-        return torch.cat(before), torch.cat([*after.values()])
+from domainlock.training.losses import Losses
+from domainlock.training.optimiser import AdamW
 
 
 @dataclass(frozen=True)
 class Step:
-    number: int
+    """What it draws depends only on the seed, its number and the stream's name. Streams are independent."""
+
+    number: int  # From 0.
     total: int
-    module: nn.Module
+    module: nn.Module  # From inputs to logits. Inputs are images or, if the backbone is frozen, its features.
+    state: Any  # What the method's `prepare` gave, as attributes.
     sampler: Sampler
-    material: Material
+    optimiser: AdamW
+    scaler: torch.amp.GradScaler
 
-    @property
-    def frozen(self) -> bool:
-        """Whether the inputs are a frozen backbone's descriptions, and not images."""
-        return self.material.authorized.inputs.ndim == 2
+    def draw(self, pool: Pool, stream: str) -> Batch:
+        """A batch, augmented if it holds images."""
+        return self.sampler.draw(pool, stream, self.number)
 
-    def authorized(self, stream: str = "first") -> Batch:
-        """A labelled batch. Each stream is independent of the others; the baseline trains on the first."""
-        return self.sampler.draw(self.material.authorized, stream, self.number)
-
-    def unauthorized(self) -> Batch:
-        assert self.material.unauthorized is not None, "The method must set trains_on_unauthorized."
-        return self.sampler.draw(self.material.unauthorized, "unauthorized", self.number)
-
-    def made(self, name: str) -> Batch:
-        return self.sampler.draw(self.material.made[name], name, self.number)
+    def pick(self, pool: Pool, stream: str, count: int | None = None) -> Batch:
+        """A batch as it is."""
+        return self.sampler.pick(pool, stream, self.number, count)
 
     def uniform(self, stream: str, low: float, high: float, *shape: int) -> Tensor:
         return self.sampler.uniform(stream, self.number, low, high, shape)
 
-    def logits(self, *batches: Batch) -> tuple[Tensor, ...]:
-        return joint_logits(self.module, self.sampler.device, *batches)
-
-    def read(self, inputs: Tensor, rewrite: Rewrite | None = None) -> Reading:
-        """One pass, in which `rewrite` may change the activations at each depth."""
+    def read(self, inputs: Tensor, rewrite: Rewrite | None = None, module: nn.Module | None = None) -> Output:
+        """One pass, through a copy of the module if one is given. `rewrite` may change each stage's activations."""
         with self.sampler.device.autocast():
-            return read(self.module, as_input(inputs), rewrite)
+            return read(module or self.module, as_input(inputs), rewrite)
 
-    def supervised_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The loss that the baseline has too."""
-        return cross_entropy(logits, labels, label_smoothing=self.material.label_smoothing)
+    def logits(self, *batches: Batch) -> tuple[Tensor, ...]:
+        """One pass for all the batches: apart, BatchNorm would erase the difference between them."""
+        logits = self.read(torch.cat([batch.inputs for batch in batches])).logits
+        return logits.split([len(batch.inputs) for batch in batches])
+
+    def predict(self, inputs: Inputs, pick: Callable[[Output], Tensor]) -> Tensor:
+        """Some of the output for any number of inputs, in evaluation mode and without gradients."""
+        return predict(self.module, inputs, self.sampler.device, pick)
+
+    def minimise(self, losses: Losses, *optimisers: torch.optim.Optimizer) -> Losses:
+        """Moves the module down the slope of the losses' sum, and with it any optimisers of the method's own."""
+        self.backward(losses, *optimisers)
+        self.descend(*optimisers)
+        return losses
+
+    def backward(self, losses: Losses, *optimisers: torch.optim.Optimizer) -> None:
+        """The first half of `minimise`. It discards what gradients the method's other passes left."""
+        for optimiser in list[Any]((self.optimiser, *optimisers)):
+            optimiser.zero_grad()
+        self.scaler.scale(losses.total()).backward()
+
+    def descend(self, *optimisers: torch.optim.Optimizer) -> None:
+        for optimiser in list[Any]((self.optimiser, *optimisers)):
+            self.scaler.step(optimiser)
+            optimiser.zero_grad()
+        self.scaler.update()

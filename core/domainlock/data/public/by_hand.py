@@ -11,14 +11,14 @@ from domainlock.data.decoding import ENDINGS
 from domainlock.data.entry import Entry
 from domainlock.data.files import holds_files, list_files
 from domainlock.data.layout import class_key, part_named
-from domainlock.data.public.fetching import Begin, Sample
-from domainlock.data.public.sets import PublicSet
+from domainlock.data.public.sets import PublicImage, PublicSet
 from domainlock.errors import DataError
+from domainlock.progress import Begin
 
 _SYNTH_DIGITS = ("synth_train_32x32.mat", "synth_test_32x32.mat")
 
 
-def samples(found: PublicSet, archive: Path, begin: Begin) -> Iterator[Sample]:
+def samples(found: PublicSet, archive: Path, begin: Begin) -> Iterator[PublicImage]:
     if not archive.exists() or not holds_files(archive):
         raise DataError(f"{archive} is no folder or archive.")
     progress, entries = begin(f"Reading {archive.name}"), list_files(archive)
@@ -33,11 +33,11 @@ def samples(found: PublicSet, archive: Path, begin: Begin) -> Iterator[Sample]:
             place = next((place for place in reversed(range(len(above))) if class_key(above[place]) in domains), None)
             if place is not None or "" in domains:
                 part = part_named("/".join(above[1 if place is None else place + 1 :])) or "train"
-                yield Sample("" if place is None else above[place], part, label, entry.read())
+                yield PublicImage("" if place is None else above[place], part, label, entry.read())
         progress(done, len(entries))
 
 
-def _matlab_digits(entry: Entry) -> Iterator[Sample]:
+def _matlab_digits(entry: Entry) -> Iterator[PublicImage]:
     """SVHN's format: X is (32, 32, 3, n), and a label of 10 means zero."""
     with entry.open() as file:
         try:
@@ -47,4 +47,4 @@ def _matlab_digits(entry: Entry) -> Iterator[Sample]:
             raise DataError(f"{entry.name} is damaged ({error}).") from None
     for pixels, label in zip(images, labels, strict=True):
         Image.fromarray(pixels).save(content := io.BytesIO(), "PNG", compress_level=1)
-        yield Sample("", part_named(entry.parts[-1]) or "train", str(int(label) % 10), content.getvalue())
+        yield PublicImage("", part_named(entry.parts[-1]) or "train", str(int(label) % 10), content.getvalue())

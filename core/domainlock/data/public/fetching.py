@@ -2,26 +2,17 @@
 
 import sys
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
 from domainlock.data.layout import class_key
-from domainlock.data.public.sets import PUBLIC, SETS, PublicSet
+from domainlock.data.public.sets import PUBLIC, SETS, PublicImage, PublicSet
 from domainlock.errors import DataError
+from domainlock.progress import Begin, shown_progress
 from domainlock.storage import atomic_file, cache_folder
-
-Begin = Callable[[str], Callable[[int, int], None]]  # Announces an activity, and returns what takes (done, total).
-
-
-class Sample(NamedTuple):
-    domain: str  # As the source names it.
-    part: str
-    label: str
-    content: bytes
 
 
 def is_fetched(domain: str) -> bool:
@@ -48,11 +39,10 @@ def fetch(name: str, archive: Path | None = None, begin: Begin | None = None) ->
             )
         # Imported late: every run loads this module, and few of them fetch.
         from domainlock.data.public import by_hand, hub
-        from domainlock.progress import terminal_progress
 
         if begin is None:
             print(found.about, file=sys.stderr)
-            begin = stack.enter_context(terminal_progress())
+            begin = stack.enter_context(shown_progress())
         _keep(found, by_hand.samples(found, archive, begin) if archive else hub.samples(name, found, begin))
     return [domain for domain in found.domains if is_fetched(domain)]
 
@@ -61,7 +51,7 @@ def _file(domain: str) -> Path:
     return cache_folder() / "public" / f"{domain}.zip"
 
 
-def _keep(found: PublicSet, samples: Iterable[Sample]) -> None:
+def _keep(found: PublicSet, samples: Iterable[PublicImage]) -> None:
     """All of the zips appear at the end, or none does."""
     domains = {class_key(theirs): ours for ours, theirs in found.domains.items()}
     zips: dict[str, zipfile.ZipFile] = {}

@@ -11,15 +11,15 @@ import pyarrow.parquet
 from huggingface_hub import HfApi, hf_hub_download
 from huggingface_hub.utils import tqdm
 
-from domainlock.data.public.fetching import Begin, Sample
-from domainlock.data.public.sets import PublicSet
+from domainlock.data.public.sets import PublicImage, PublicSet
 from domainlock.errors import DataError
+from domainlock.progress import Begin
 from domainlock.storage import cache_folder
 
 _SECONDS_TO_ANSWER = 5
 
 
-def samples(name: str, found: PublicSet, begin: Begin) -> Iterator[Sample]:
+def samples(name: str, found: PublicSet, begin: Begin) -> Iterator[PublicImage]:
     folder = cache_folder() / "public" / f"{name}.download"  # Kept after a failure, so that a new try goes on.
     for file in _download(name, found, folder, begin):
         part = _part(file.name)
@@ -68,7 +68,7 @@ def _bar(progress: Callable[[int, int], None]) -> Any:
     return Bar
 
 
-def _rows(file: Path, part: str, progress: Callable[[int, int], None]) -> Iterator[Sample]:
+def _rows(file: Path, part: str, progress: Callable[[int, int], None]) -> Iterator[PublicImage]:
     """The `datasets` library records in the schema which column holds images, and the names of numbered classes."""
     try:
         with pyarrow.parquet.ParquetFile(file) as table:
@@ -81,7 +81,7 @@ def _rows(file: Path, part: str, progress: Callable[[int, int], None]) -> Iterat
 
             rows = (row for batch in table.iter_batches(256) for row in batch.to_pylist())
             for done, row in enumerate(rows, 1):
-                yield Sample(named(row, "domain"), part, named(row, "label"), row[image]["bytes"])
+                yield PublicImage(named(row, "domain"), part, named(row, "label"), row[image]["bytes"])
                 progress(done, table.metadata.num_rows)
     except (KeyError, TypeError, ValueError, StopIteration) as error:
         file.unlink()

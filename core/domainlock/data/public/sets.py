@@ -1,9 +1,17 @@
 """Which public data sets there are, where each comes from, and on what terms."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _RESEARCH = "Its authors state no licence, and publish it for research."
 _SHARED_WITH_STL = "Only the nine classes that CIFAR-10 and STL-10 share."
+
+
+class PublicImage(NamedTuple):
+    domain: str  # As the source names it.
+    part: str
+    label: str
+    content: bytes
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any
 from filelock import FileLock
 
 from domainlock.errors import RunError
-from domainlock.runs import launch
-from domainlock.runs.catalogue import create_run
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.lock.config import LockConfig
-from domainlock.runs.records import Status
-from domainlock.runs.run import CONFIG_FILE
-from domainlock.storage import code_digest, runs_folder
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.plugins import Code, receive
+from domainlock.runs.catalogue import start_run
+from domainlock.runs.lock_run import LockRun
+from domainlock.runs.status import Status
+from domainlock.runs.stored import CONFIG_FILE
+from domainlock.storage import code_digest, put_in_place, runs_folder
 
 
 def cell_run(run_id: str) -> LockRun:
@@ -31,21 +31,24 @@ def run_cell(run_id: str, settings: dict[str, Any], watch: Callable[[Status], No
     run = cell_run(run_id)
     with FileLock(runs_folder() / ".cells.lock"):
         if (state := state_of(run_id)) == "waiting":
-            launch.spawn_worker(create_run(LockConfig.from_settings(settings), run_id=run_id))
+            start_run(LockConfig.from_settings(settings), run_id=run_id)
         elif state in ("stopped", "failed"):
             # It may go on with another GPU than it began with.
             run.write_config(run_id, LockConfig.from_settings(settings))
-            launch.resume(run)
-    launch.wait(run, watch)
+            run.start()
+    run.wait(watch)
     return run
 
 
-def run_cell_remotely(run_id: str, settings: dict[str, Any], marker: str, code: str) -> dict[str, bytes]:
+def run_cell_remotely(
+    run_id: str, settings: dict[str, Any], marker: str, code: str, plugins: list[Code]
+) -> dict[str, bytes]:
     """Returns the run's files, unless this machine shares the caller's folder of runs, and so sees its marker."""
     import distributed
 
     if code != code_digest():
         raise RunError("This machine of the cluster has another version of DomainLock. Install the same on each.")
+    receive(plugins)
     tasks, key = distributed.get_worker().state.tasks, distributed.get_worker().get_current_task()
 
     def watch(_: Status) -> None:
@@ -67,6 +70,4 @@ def keep_files(run_id: str, files: dict[str, bytes]) -> None:
         (draft := Path(scratch, "new")).mkdir()
         for name, content in files.items():
             (draft / Path(name).name).write_bytes(content)
-        if (folder := cell_run(run_id).path).exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
+        put_in_place(draft, cell_run(run_id).path)

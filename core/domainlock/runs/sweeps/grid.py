@@ -8,15 +8,17 @@ from itertools import permutations, product
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from domainlock.data.listing import list_domain
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
-from domainlock.runs.config import Locations, beside, problem_with, read_toml
-from domainlock.runs.lock.config import LockConfig
+from domainlock.pipelines.config import Locations, beside, chosen_by_name, one_or_many, read_toml, validated
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.plugins import load_plugins
 from domainlock.storage import code_digest
+from domainlock.training.method import Named
 
 MOST_CELLS = 10_000
 _AXES = ("method", "seed", "source", "unauthorized", "evaluate_on")
@@ -25,7 +27,7 @@ _AXES = ("method", "seed", "source", "unauthorized", "evaluate_on")
 class Grid(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    methods: list[str] = Field([next(iter(METHODS))], min_length=1)
+    methods: list[str] = Field(min_length=1)
     seeds: list[int] = Field([0], min_length=1)
     domains: Locations = ()  # Stands for all of their ordered pairs.
     pairs: list[tuple[Locations, Locations]] = []  # (authorized, unauthorized)
@@ -33,19 +35,12 @@ class Grid(BaseModel):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            problems = " ".join(map(problem_with, error.errors()))
-            raise ConfigError(f"{problems} A sweep has: {', '.join(cls.model_fields)}.") from None
-
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        given = read_toml(file)
-        given |= {key: beside(file, given[key]) for key in given.keys() & {"domains", "pairs"}}
-        if isinstance(settings := given.get("settings"), dict) and "weights" in settings:
-            settings["weights"] = beside(file, settings["weights"])
-        return cls.of(given)
+        """`methods` may hold classes too."""
+        methods = one_or_many(given.get("methods", next(iter(METHODS))))
+        names = [method if isinstance(method, str) else load_plugins(method)[0] for method in methods]
+        if instances := [method.name for method in methods if isinstance(method, Named)]:
+            raise ConfigError(f"Give {instances[0]} as its class, and its values under `settings`.")
+        return validated(cls, {**given, "methods": names}, "a sweep")
 
     def cells(self) -> list[LockConfig]:
         """A method that sees no unauthorized image needs one run for each source, tested on all of its targets."""
@@ -77,16 +72,23 @@ class Grid(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if unknown := [method for method in self.methods if method not in METHODS]:
-            raise ConfigError(f"There is no method '{unknown[0]}'. Choose from: {', '.join(METHODS)}.")
+        methods = [chosen_by_name(METHODS, method, "method") for method in self.methods]
         if len(self.domains) == 1 or not (self.domains or self.pairs):
             raise ConfigError(
                 "A sweep needs two or more `domains`, or `pairs` of an authorized and an unauthorized one."
             )
-        known = set(LockConfig.model_fields).union(*(METHODS[method].model_fields for method in self.methods))
+        known = set(LockConfig.model_fields).union(*(method.model_fields for method in methods))
         if unfit := [key for key, value in self.settings.items() if key not in known or key in _AXES or value == []]:
             raise ConfigError(f"'{unfit[0]}' is empty, or is no setting that a sweep of these methods can take.")
         return self
+
+
+def read_grid(file: Path) -> dict[str, Any]:
+    given = read_toml(file)
+    given |= {key: beside(file, given[key]) for key in given.keys() & {"domains", "pairs"}}
+    if isinstance(settings := given.get("settings"), dict) and "weights" in settings:
+        settings["weights"] = beside(file, settings["weights"])
+    return given
 
 
 def by_id(cells: list[LockConfig]) -> dict[str, LockConfig]:
@@ -96,11 +98,8 @@ def by_id(cells: list[LockConfig]) -> dict[str, LockConfig]:
     stamps |= {str(path): cell.weights_stamp for path, cell in weights.items()}
 
     def identify(cell: LockConfig) -> str:
-        facts: list[object] = [
-            cell.settings() | {"device": None},
-            [stamps[str(place)] for place in (*cell.locations, cell.weights)],
-        ]
-        facts.append(code_digest())
+        files = [stamps[str(place)] for place in (*cell.locations, cell.weights)]
+        facts = cell.settings() | {"device": None}, files, code_digest(), cell.plugin_notes()
         return f"sweep-{cell.method.name}-{hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]}"
 
     return {identify(cell): cell for cell in cells}

@@ -4,16 +4,22 @@ import queue
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from importlib.util import find_spec
 from typing import NamedTuple
 
 from domainlock.errors import ConfigError, DomainLockError
-from domainlock.runs.kinds import LockRun
-from domainlock.runs.lock.config import LockConfig
+from domainlock.evaluation.comparison import table
+from domainlock.evaluation.measures import JUDGES, Judged
+from domainlock.evaluation.tables import as_numbers
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.plugins import Code
+from domainlock.runs.comparing import compare
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.sweeps.cell import cell_run, keep_files, run_cell, run_cell_remotely, state_of
 from domainlock.storage import code_digest, runs_folder, write_atomically
+from domainlock.tabular import TableRows, Tabular
 
 _SECONDS_TO_CONNECT = 10
 
@@ -22,6 +28,26 @@ class Ended(NamedTuple):
     id: str
     run: LockRun | None  # If it finished.
     problem: str | None = None
+
+
+class Sweep(Tabular, list[Ended]):
+    """Its table has means over seeds, in percent: of the network alone, and in `to_frame` with its guard too."""
+
+    def rows(self) -> TableRows:
+        return as_numbers([row for judged in JUDGES for row in self._table(judged)])
+
+    def table(self) -> TableRows:
+        return self._table("network")
+
+    def remarks(self) -> list[str]:
+        return ["In percent, as mean ± deviation over seeds.", *(f"{c.id}: {c.problem}" for c in self if c.problem)]
+
+    def _table(self, judged: Judged) -> TableRows:
+        return table(compare([cell.run for cell in self if cell.run]), judged)
+
+
+def plugins_of(cells: Iterable[LockConfig]) -> list[Code]:
+    return list({code.digest: code for cell in cells for code in cell.plugins().values()}.values())
 
 
 def run_cells(
@@ -87,10 +113,9 @@ def _on_cluster(cells: Mapping[str, LockConfig], scheduler: str, stopping: Calla
         raise ConfigError(f"No Dask scheduler answers at {scheduler}: {error}") from None
     write_atomically(marker := runs_folder() / f".shared-{secrets.token_hex(8)}", b"")
     try:
+        common = marker.name, code_digest(), plugins_of(cells.values())
         pending = {
-            client.submit(
-                run_cell_remotely, run_id, cell.settings(), marker.name, code_digest(), key=f"{run_id}{marker.name}"
-            ): run_id
+            client.submit(run_cell_remotely, run_id, cell.settings(), *common, key=f"{run_id}{marker.name}"): run_id
             for run_id, cell in cells.items()
         }
         while pending and not stopping():

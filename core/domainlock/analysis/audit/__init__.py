@@ -1,1 +1,0 @@
-"""Attempts to undo a lock, and what they win back."""

@@ -1,0 +1,50 @@
+"""Everything that a talk without a network needs, fetched, warmed and tried."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import torch
+
+from domainlock.data import builtin
+from domainlock.data.naming import BUILT_IN
+from domainlock.data.public.fetching import fetch
+from domainlock.errors import ModelError
+from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES
+from domainlock.models.backbone import Backbone
+from domainlock.models.timm_models import verified_weights
+from domainlock.runs.catalogue import recorded_run
+from domainlock.runs.map_job import use_umap_cache
+
+_UMAP_POINTS = 300
+
+
+def preparations(backbones: Sequence[str], sets: Sequence[str]) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each step's name, and the step. One that fails raises a DomainLockError, and the others can still be done."""
+    yield "Built-in digits", lambda: [builtin.load(name) for name in BUILT_IN]
+    yield "The recorded run", _try_recorded_run
+    for name in (BACKBONES.get(name, name) for name in backbones if name not in BUILT_IN_BACKBONES):
+        yield f"Weights of {name}", partial(_try_backbone, name)
+    for name in sets:
+        yield f"Data set {name}", partial(fetch, name)
+    yield "UMAP, which compiles for up to a minute", _compile_umap
+
+
+def _try_recorded_run() -> None:
+    run = recorded_run()
+    explained = run.explainer().explain_samples(run.config.locations, 24)
+    if {found.decision.decision for found in explained} != {"authorized", "unauthorized"}:
+        raise ModelError("The recorded run does not decide as it should. Install DomainLock again.")
+
+
+@torch.no_grad()
+def _try_backbone(name: str) -> None:
+    verified_weights(name)
+    if not Backbone(name, 224, weights=True).eval().features(torch.zeros(1, 3, 224, 224)).isfinite().all():
+        raise ModelError(f"{name} gives no finite features.")
+
+
+def _compile_umap() -> None:
+    with use_umap_cache():
+        from domainlock.evaluation.embedding import umap_layout
+
+        umap_layout(torch.randn(_UMAP_POINTS, 16))

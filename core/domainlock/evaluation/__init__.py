@@ -1,0 +1,1 @@
+"""Measures, verdicts, comparisons and reports."""

@@ -1,0 +1,78 @@
+"""Charts of a pipeline's live points."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import plotly.graph_objects as go
+
+from domainlock.evaluation.open_set_records import OpenSetPoint, OpenSetSetup
+from domainlock.evaluation.plotting import DASHED, GREY, PALETTE, SHARES, as_label, domain_colours, figure, rule
+from domainlock.evaluation.records import Point, Setup
+
+
+def accuracy_figure(setup: Setup, points: Sequence[Point], height: int = 380) -> go.Figure:
+    steps, lines = [point.step for point in points], []
+    colours = domain_colours([domain.name for domain in setup.domains])
+    for index, (domain, colour) in enumerate(zip(setup.domains, colours, strict=True)):
+        name = as_label(domain.name) + " (authorized)" * domain.authorized + " (agreement)" * (not domain.labelled)
+        common = {"x": steps, "legendgroup": str(index), "mode": "lines" if len(steps) > 1 else "markers"}
+        unlocked, locked = [point.baseline[index] for point in points], [point.network[index] for point in points]
+        dotted = {"color": colour, "dash": "dot", "width": 2}
+        if domain.labelled:
+            lines.append(go.Scatter(y=unlocked, name=f"{name}, unlocked", line=dotted, showlegend=False, **common))
+        lines.append(go.Scatter(y=locked, name=name, line={"color": colour, "width": 3.5}, **common))
+    lines.append(go.Scatter(x=[None], y=[None], mode="lines", name="unlocked baseline", line=dotted | {"color": GREY}))
+    note = {"showarrow": False, "xanchor": "left", "font": {"color": GREY}}
+    shapes = [rule("y", chance := 1 / len(setup.classes))]
+    notes = [note | {"text": "chance", "xref": "paper", "x": 0, "y": chance, "yanchor": "top"}]
+    if 0 < (start := setup.shared_steps) < setup.steps:
+        shapes.append(rule("x", start))
+        notes.append(note | {"text": "the lock starts", "yref": "paper", "x": start, "y": 0, "yanchor": "bottom"})
+    is_accuracy = all(domain.labelled for domain in setup.domains)
+    return figure(
+        lines,
+        "Held-out accuracy on each domain during training, beside the unlocked baseline and chance",
+        height=height,
+        xaxis={"title": "Training step", "range": [0, setup.steps]},
+        yaxis=SHARES | {"title": "Held-out accuracy" if is_accuracy else "Accuracy or agreement"},
+        shapes=[shape | {"layer": "below"} for shape in shapes],
+        annotations=notes,
+    )
+
+
+def score_figure(setup: OpenSetSetup, points: Sequence[OpenSetPoint], height: int = 340) -> go.Figure:
+    scores = ({0: setup.before} if setup.before else {}) | {point.step: point.score for point in points}
+    lines = []
+    for name, colour in zip(next(iter(scores.values())).named() if scores else (), PALETTE, strict=False):
+        shares = [score.named()[name] for score in scores.values()]
+        if any(share is not None for share in shares):
+            line = {"color": colour, "width": 4 if name == "HOS" else 2}
+            lines.append(go.Scatter(x=list(scores), y=shares, name=name, mode="lines", line=line))
+    steps = {"title": "Training step", "range": [0, setup.steps]}
+    return figure(lines, "Open-set measures by training step", height=height, xaxis=steps, yaxis=SHARES)
+
+
+def loss_figure(steps: int, points: Sequence[Point | OpenSetPoint], height: int) -> go.Figure:
+    names, common = dict.fromkeys(name for point in points for name in point.losses), [point.step for point in points]
+    lines = [
+        go.Scatter(
+            x=common, y=[p.losses.get(name) for p in points], name=as_label(name), mode="lines", line_color=colour
+        )
+        for name, colour in zip(names, cycle((GREY, *reversed(PALETTE))), strict=False)
+    ]
+    return figure(
+        lines,
+        "Each term of the training loss by step",
+        height=height,
+        showlegend=True,
+        xaxis={"title": "Training step", "range": [0, steps]},
+        yaxis={"title": "Loss", "rangemode": "tozero", "hoverformat": ".3f"},
+    )
+
+
+def weight_figure(weights: Sequence[float], alt: str, **layout: Any) -> go.Figure:
+    ranks = list(range(1, len(weights) + 1))
+    bars = go.Bar(x=ranks, y=weights, name="weight (U)", marker={"color": PALETTE[-1]})
+    equal = go.Scatter(x=ranks, y=[1 / len(ranks)] * len(ranks), name="equal weights", mode="lines", line=DASHED)
+    return figure([bars, equal], alt, **layout)

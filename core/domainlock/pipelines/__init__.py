@@ -1,0 +1,1 @@
+"""Locking, inheriting, adapting, auditing and mapping, as plain functions that know nothing of folders or processes."""

@@ -1,0 +1,1 @@
+"""Auditing a locked model."""

@@ -1,0 +1,162 @@
+"""Running attacks on one model. They learn from training images only, and are scored on test images only."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from domainlock.attacks.attack import Attack, Classify
+from domainlock.attacks.attacker import REFUSED, Attacker, Sample, Start
+from domainlock.attacks.relabel import LABELS_A_CLASS
+from domainlock.data.dataset import SplitDomain
+from domainlock.data.selection import Selection, held_out_rows, images_of, labels_of, thinned, training_rows
+from domainlock.data.stack import Stack
+from domainlock.deciding.model import LockedModel
+from domainlock.errors import ConfigError, DataError, ModelError
+from domainlock.evaluation.audit import Attempt, Finding
+from domainlock.evaluation.measures import accuracy, refusal_worth
+from domainlock.models.architecture import BUILT_IN_BACKBONES, OWN, Architecture
+from domainlock.models.heads import StyleHead
+from domainlock.models.inference import FeatureExtractor, predict
+from domainlock.models.network import Network
+from domainlock.models.streaming import Streamed
+from domainlock.pipelines.audit.config import AuditConfig
+from domainlock.progress import Progress
+from domainlock.training.augment import random_affine
+from domainlock.training.batches import Sampler, first_of_each_class
+from domainlock.training.feature_cache import FeatureCache
+from domainlock.training.optimiser import Schedule
+
+_TEST_IMAGES, _TRAINING_IMAGES = 500, 1000  # Of each domain, at most.
+_STOLEN_SHARE, _FEWEST_STOLEN, _MOST_STOLEN = 0.1, 32, 1000
+_BATCH = 32
+_SMALL_RATE, _LARGE_RATE = 1e-4, 1e-3  # For a pretrained backbone that trains, and for all else.
+
+
+class Trials:
+    def __init__(
+        self,
+        config: AuditConfig,
+        model: LockedModel,
+        baseline: Network | None,
+        sources: list[SplitDomain],
+        others: list[SplitDomain],
+        progress: Progress,
+    ) -> None:
+        self._model, self._baseline, self._progress, self._steps = model, baseline, progress, config.steps
+        self._sampler, training = Sampler(model.device, config.seed, _BATCH, random_affine), training_rows(sources)
+        share = int(_STOLEN_SHARE * sum(len(rows) for _, rows in training))
+        self._stolen = self._sample(thinned(training, min(_MOST_STOLEN, max(_FEWEST_STOLEN, share))))
+        self._training = [self._training_sample(split) for split in others]
+        self.source = self._sample(thinned(held_out_rows(sources), _TEST_IMAGES))
+        self.targets = [self._sample([(split, split.scored(split.test)[:_TEST_IMAGES])]) for split in others]
+
+        network, name = model.network, model.info.architecture.backbone
+        self._features = self._extractor(network)
+        self.locked = self._start(network, name not in BUILT_IN_BACKBONES)
+        torch.manual_seed(config.seed)
+        public, pretrained = _public_network(network.architecture)
+        self.public = self._start(model.device.place(public), pretrained)
+        self.control = f"{name} with {'its published' if pretrained else 'random'} weights"
+        if isinstance(public.head, StyleHead):
+            public.head.standardise_on(self.public.encode(self._stolen.images))
+
+    def ask(self, images: Tensor) -> Tensor:
+        found = self._model.assess(self._features(images))
+        return found.answers.masked_fill(found.refused, REFUSED)
+
+    def run(self, attack: Attack, progress: Progress) -> Finding:
+        curve = self.curve(attack, self.locked, progress)
+        for ours, control in zip(curve, self.curve(attack, self.public, progress) if attack.has_control else ()):  # noqa: B905
+            ours.control = control.unauthorized
+        return Finding.of(attack.name, curve)
+
+    def curve(self, attack: Attack, start: Start, progress: Progress) -> list[Attempt]:
+        """A mean over the unauthorized domains."""
+        most = attack.most_test_images
+        tests = [test if len(test.labels) <= most else test.pick(slice(most)) for test in self.targets]
+        turns = [(training, [test]) for training, test in zip(self._training, tests, strict=True)]
+        ask = self.ask if start is self.locked else self._unguarded(start)
+        weights, curves = None if attack.access == "answers" and start is self.locked else start, []
+        for training, targets in turns if attack.uses_unauthorized else [(self._stolen.pick(slice(0)), tests)]:
+            torch.manual_seed(self._sampler.seed)
+            attacker = Attacker(ask, len(self._model.classes), self._stolen, training, self._sampler, progress, weights)
+            curves.append(
+                [
+                    self.score(effort, ask if attack.disguises else classify, classify, targets)
+                    for effort, classify in attack.run(attacker)
+                ]
+            )
+        if not curves[0]:
+            raise ConfigError(f"The attack {attack.name} must yield at least one effort with its classifier.")
+        return [
+            Attempt(
+                effort=attempts[0].effort,
+                authorized=fmean(attempt.authorized for attempt in attempts),
+                unauthorized=fmean(attempt.unauthorized for attempt in attempts),
+            )
+            for attempts in zip(*curves, strict=True)
+        ]
+
+    def score(self, effort: int, on_source: Classify, on_targets: Classify, targets: Sequence[Sample]) -> Attempt:
+        def of(classify: Classify, sample: Sample) -> float:
+            if (answers := classify(sample.images).cpu()).shape != sample.labels.shape:
+                raise ConfigError(
+                    f"An attack must give one class for each image, not the shape {tuple(answers.shape)}."
+                )
+            worth = refusal_worth(sample is self.source, len(self._model.classes))
+            return accuracy(answers, sample.labels, answers == REFUSED, worth)
+
+        elsewhere = fmean(of(on_targets, sample) for sample in targets)
+        return Attempt(effort=effort, authorized=of(on_source, self.source), unauthorized=elsewhere)
+
+    def _unguarded(self, start: Start) -> Classify:
+        module, device = start.network.trainable(), self._model.device
+        return lambda images: predict(module, start.encode(images), device, lambda output: output.answers).long().cpu()
+
+    def _sample(self, selection: Selection) -> Sample:
+        images, labels = Streamed(images_of(selection))[:], labels_of(selection)
+        if (labels < 0).all():
+            if self._baseline is None:
+                raise DataError(f"{selection[0][0].name} has no labels, and a model file has no baseline to stand in.")
+            labels = self._baseline.read(FeatureExtractor(self._baseline, self._model.device)(images)).answers.cpu()
+        return Sample(images, labels)
+
+    def _training_sample(self, split: SplitDomain) -> Sample:
+        rows = split.scored(split.training)
+        few = first_of_each_class(torch.from_numpy(split.labels[rows]), max(LABELS_A_CLASS))
+        return self._sample([(split, rows[np.union1d(few, np.arange(min(_TRAINING_IMAGES, len(rows))))])])
+
+    def _start(self, network: Network, pretrained: bool) -> Start:
+        if not network.architecture.frozen:
+            schedule = Schedule(self._steps, _SMALL_RATE if pretrained else _LARGE_RATE)
+            return Start(network, lambda images: images.to(self._model.device.where), schedule)
+        is_same = network.backbone.digest() == self._model.network.backbone.digest()
+        return Start(
+            network, self._features if is_same else self._extractor(network), Schedule(self._steps, _LARGE_RATE)
+        )
+
+    def _extractor(self, network: Network) -> Callable[[Tensor], Tensor]:
+        """Attacks come back to the audit's own samples, whose features are therefore remembered."""
+        cache, device = FeatureCache(network, self._model.device, network.architecture.frozen), self._model.device.where
+        own = {sample.images for sample in (self._stolen, self.source, *self._training, *self.targets)}
+
+        def features(images: Tensor) -> Tensor:
+            return Streamed(cache.features(Stack([images.cpu().numpy()]), self._progress), device)[:]
+
+        remembered = lru_cache(None)(features)
+        return lambda images: (remembered if images in own else features)(images)
+
+
+def _public_network(architecture: Architecture) -> tuple[Network, bool]:
+    """The same architecture as anyone can get it, and whether that is with pretrained weights."""
+    if architecture.backbone not in BUILT_IN_BACKBONES and not architecture.backbone.startswith(OWN):
+        with suppress(
+            ModelError
+        ):  # None are published, or they cannot be fetched. The audit says which control it had.
+            return Network(architecture, weights=True), True
+    return Network(architecture), False

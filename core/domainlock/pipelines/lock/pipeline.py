@@ -1,0 +1,117 @@
+"""A lock from start to end: load, train, guard, measure."""
+
+import torch
+
+from domainlock.data.dataset import UNLABELLED, Dataset, SplitDomain
+from domainlock.data.domain import typical_side
+from domainlock.data.selection import images_of, thinned, training_rows
+from domainlock.data.splits import Splitter
+from domainlock.deciding.model import LockedModel
+from domainlock.errors import DataError
+from domainlock.evaluation.records import DomainSummary, Plan, Setup
+from domainlock.evaluation.result import Result
+from domainlock.models.heads import StyleHead
+from domainlock.models.streaming import Inputs, Streamed, as_stack, held
+from domainlock.pipelines.callback import Callback
+from domainlock.pipelines.experiment import Experiment
+from domainlock.pipelines.finishing import Baseline, finish
+from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.lock.data_check import load_domains
+from domainlock.pipelines.lock.live import LiveMeasures
+from domainlock.pipelines.lock.shared_baseline import SharedBaseline
+from domainlock.pipelines.lock.testing import score_on
+from domainlock.pipelines.loop import train
+from domainlock.pipelines.map.sample import MapSample
+from domainlock.pipelines.plan import make_plan
+from domainlock.training.augment import random_affine
+from domainlock.training.batches import Pool, Sampler
+from domainlock.training.feature_cache import FeatureCache
+from domainlock.training.method import Method
+from domainlock.training.optimiser import Schedule
+from domainlock.training.side_by_side import SideBySide, TrainingData
+
+_STANDARDISING_IMAGES = 8000
+
+
+@torch.random.fork_rng(devices=[])
+def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[LockedModel, Result]:
+    """Train a locked classifier beside its baseline, in this process and with no run folder."""
+    config, callback = config.located(), callback or Callback()
+    plan = earlier.plan if (earlier := callback.earlier_setup) else make_plan(config)
+    sources, others = load_domains(config, plan.image_size, callback.begin)
+    callback.begin("Splitting the images")
+    dataset = Dataset.build(sources, others, Splitter(config.seed, config.split_by_group, callback.splits()))
+    experiment = Experiment.of(config, callback, plan, dataset, refuses=config.method.refuses)
+    seen = dataset.domains[len(sources) :][: len(config.seen)]
+    setup = Setup(
+        plan=plan,
+        device=str(experiment.device),
+        classes=dataset.classes,
+        domains=[DomainSummary.of(split, n < len(sources) + len(seen)) for n, split in enumerate(dataset.domains)],
+        notes=dataset.notes,
+        shared_steps=config.method.shared_steps(plan.steps),
+        fingerprint=experiment.fingerprint(config.weights_stamp),
+    )
+    if earlier and [domain.training for domain in earlier.domains] != [domain.training for domain in setup.domains]:
+        callback.start_again("An earlier release had trained on copies of held-out images")
+    trainer, shared = _trainer(experiment, config, plan, seen), SharedBaseline(config, setup)
+    trainer.finished_baseline = shared.find()
+    callback.keep(setup)
+
+    live = LiveMeasures(experiment, config, trainer)
+    last = train(trainer, callback, "Training", live.measure, live.points)
+    shared.keep(weights := Baseline.of(trainer.baseline.module))
+    callback.keep(weights)
+    model = finish(experiment, seen, config.method.tolerated_changes(trainer.state))
+    baseline = model.network if trainer.baseline is trainer else model.network.with_weights(weights)
+    scores, samples = zip(*(score_on(experiment, model, baseline, split) for split in dataset.domains), strict=True)
+    result = Result.of(list(scores), len(dataset.classes), model.refusal_rate, model.rate_warning)
+    model.verdict = result.with_guard.verdict, result.with_guard.reason
+    callback.keep(MapSample.joined(samples))
+    callback.point(last.with_scores(scores))
+    return model, result
+
+
+def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[SplitDomain]) -> SideBySide:
+    network, device, begin = experiment.network, experiment.device, experiment.callback.begin
+    training, cache = training_rows(experiment.dataset.sources), FeatureCache(network, device)
+    if isinstance(network.head, StyleHead):
+        network.head.standardise_on(experiment.features(thinned(training, _STANDARDISING_IMAGES)))
+
+    def encode(images: Inputs, name: str) -> Inputs:
+        inputs = as_stack(images)
+        if plan.frozen:
+            inputs = cache.features(inputs, begin(f"Computing features of the {name} images"))
+        return held(inputs, device.where)
+
+    authorized = experiment.pool(training)
+    data = TrainingData(
+        authorized=authorized.balanced() if config.balance_classes else authorized,
+        unauthorized=_unauthorized_pool(experiment, config.method, seen) if seen else None,
+        images=Streamed(images_of(training)),
+        file_side=int(typical_side(config.source)),
+        classes=network.architecture.classes,
+        width=network.head.output.in_features if isinstance(network.head, StyleHead) else network.backbone.width,
+        device=device,
+        begin=begin,
+        encode=encode,
+        label_smoothing=plan.label_smoothing,
+    )
+    sampler = Sampler(device, config.seed, plan.batch_size, random_affine if config.augment else None)
+    schedule = Schedule(plan.steps, plan.learning_rate, plan.weight_decay)
+    return SideBySide(network.trainable(), schedule, sampler, data, config.method)
+
+
+def _unauthorized_pool(experiment: Experiment, method: Method, seen: list[SplitDomain]) -> Pool:
+    if empty := [split.name for split in seen if not len(split.training)]:
+        raise DataError(f"{empty[0]} has too few different images to train on.")
+    if not method.reads_unauthorized_labels:
+        pool = experiment.pool(training_rows(seen))
+        return Pool(pool.inputs, torch.full_like(pool.labels, UNLABELLED))
+    labelled = [(split, rows[split.labels[rows] >= 0]) for split, rows in training_rows(seen)]
+    if empty := [split.name for split, rows in labelled if not len(rows)]:
+        raise DataError(
+            f"{method.name} needs labels, and {empty[0]} has no folder named after an authorized class. "
+            "seal-targeted and tdso need none."
+        )
+    return experiment.pool(labelled)

@@ -1,0 +1,74 @@
+"""The images on a run's map, with what each of its two networks' backbones makes of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from domainlock.data.selection import Selection
+from domainlock.evaluation.gallery import thumbnails_of
+from domainlock.models.tensor_file import read_tensors, write_tensors
+
+MOST_IMAGES = 1200
+
+
+class Caption(NamedTuple):
+    domain: str
+    file: str
+    label: str | None
+
+
+@dataclass(frozen=True)
+class MapSample:
+    file_name: ClassVar[str] = "atlas.safetensors"
+
+    captions: list[Caption]
+    thumbnails: Tensor
+    parent_classes: Tensor  # The class of each image that a negative may be made from, and otherwise -1.
+    after: Tensor  # Features.
+    before: Tensor  # The same tensor, where the two networks share their backbone.
+
+    @classmethod
+    def of(cls, selection: Selection, parent_classes: Tensor, after: Tensor, before: Tensor | None = None) -> Self:
+        captions = [
+            Caption(split.name, split.domain.files[row], split.domain.labels[row])
+            for split, rows in selection
+            for row in rows
+        ]
+        after = after.cpu().clone()
+        before = after if before is None else before.cpu().clone()
+        return cls(captions, thumbnails_of(selection), parent_classes.cpu(), after, before)
+
+    @classmethod
+    def joined(cls, parts: Sequence["MapSample"]) -> Self:
+        after = torch.cat([part.after for part in parts])
+        shared = all(part.before is part.after for part in parts)
+        return cls(
+            [caption for part in parts for caption in part.captions],
+            torch.cat([part.thumbnails for part in parts]),
+            torch.cat([part.parent_classes for part in parts]),
+            after,
+            after if shared else torch.cat([part.before for part in parts]),
+        )
+
+    def thinned(self, most: int) -> "MapSample":
+        rows = slice(None, None, math.ceil(len(self.captions) / most))
+        after = self.after[rows]
+        before = after if self.before is self.after else self.before[rows]
+        return MapSample(self.captions[rows], self.thumbnails[rows], self.parent_classes[rows], after, before)
+
+    def save(self, path: Path, compact: bool = False) -> None:
+        views = {"after": self.after} | ({} if self.before is self.after else {"before": self.before})
+        tensors = {name: view.half() if compact else view for name, view in views.items()}
+        tensors |= {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes}
+        write_tensors(path, tensors, captions=self.captions)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        tensors, header = read_tensors(path)
+        tensors |= {name: tensors[name].float() for name in tensors.keys() & {"before", "after"}}
+        return cls([Caption(*caption) for caption in header["captions"]], **{"before": tensors["after"]} | tensors)

@@ -1,0 +1,100 @@
+"""What a vendor trains, and what a client adapts."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field
+
+from domainlock.data.class_splits import CLASS_SPLITS, find_classes
+from domainlock.data.domain import class_names
+from domainlock.data.layout import class_key
+from domainlock.data.naming import locate
+from domainlock.errors import ConfigError, DataError
+from domainlock.inheriting import ADAPT_METHODS
+from domainlock.inheriting.method import AdaptMethod
+from domainlock.inheriting.settings import VendorSettings, brief_steps
+from domainlock.models.architecture import SMALL_CNN
+from domainlock.pipelines.config import ClassNames, Location, Recipe, SourceConfig, TrainingConfig, locate_all
+
+VENDOR_DEMO: dict[str, Any] = {"source": ["mnist-5k"], "split": "digits"}
+CLIENT_DEMO: dict[str, Any] = {"target": "printed-digits"}
+
+
+def _known_split(name: str) -> str:
+    if name not in CLASS_SPLITS:
+        raise ConfigError(f"There is no split '{name}'. Choose from: {', '.join(CLASS_SPLITS)}.")
+    return name
+
+
+SplitName = Annotated[str, AfterValidator(_known_split)]
+
+
+class InheritConfig(SourceConfig):
+    kind = "inherit"
+    methods = {VendorSettings.name: VendorSettings}  # noqa: RUF012
+    small_backbone = SMALL_CNN
+
+    method: VendorSettings
+    split: SplitName | None = None
+    known: ClassNames | None = None  # By default those of the split, or else all.
+
+    def located(self) -> Self:
+        source = locate_all(self.source)
+        names = sorted({class_key(name): name for domain in source for name in class_names(domain)}.values())
+        where = self.title
+        known = None
+        if self.known is not None:
+            known = find_classes(self.known, names, where)
+        elif self.split:
+            known = CLASS_SPLITS[self.split].apply(names, where)[0]
+        if known is not None and len(set(known)) < 2:
+            raise DataError("A vendor needs at least two known classes: a negative is made from two.")
+        return self.model_copy(
+            update={"source": source, "known": known and tuple(known), "weights": self._located_weights()}
+        )
+
+    @property
+    def locations(self) -> list[str]:
+        return list(self.source)
+
+    def recipe(self, frozen: bool) -> Recipe:
+        classes = len(self.known or {name for domain in self.source for name in class_names(domain)})
+        return Recipe(brief_steps(classes), 0, 64, 1e-4, 0.0) if frozen else Recipe(500, 5, 64, 1e-3, 0.0)
+
+    @property
+    def title(self) -> str:
+        return " + ".join(self.names.values())
+
+    @classmethod
+    def _defaults_for(cls, given: Mapping[str, Any], method: Any) -> dict[str, Any]:
+        split = CLASS_SPLITS.get(str(given.get("split")))
+        return dict(split.vendor_settings) if split else {}
+
+
+class AdaptConfig(TrainingConfig):
+    kind = "adapt"
+    methods = ADAPT_METHODS
+
+    method: AdaptMethod
+    vendor: Location  # A vendor's model file, or its run's folder.
+    target: Location
+    split: SplitName | None = None
+    unknown: ClassNames | None = None  # The target's other classes to keep. By default the split's, or else all.
+    batch_size: int = Field(64, ge=2, le=65536, title="Batch size", description="Images in a batch.")
+
+    def located(self) -> Self:
+        target, unknown = locate(self.target), self.unknown
+        where = self.names[self.target]
+        if unknown is not None:
+            unknown = tuple(find_classes(unknown, class_names(target), where))
+        elif self.split:
+            unknown = tuple(CLASS_SPLITS[self.split].apply(class_names(target), where)[1])
+        return self.model_copy(update={"target": target, "unknown": unknown})
+
+    @property
+    def locations(self) -> list[str]:
+        return [self.target]
+
+    @property
+    def title(self) -> str:
+        return f"adapted to {self.names[self.target]}"

@@ -1,0 +1,46 @@
+"""Fills in the settings that a config leaves open, to suit the data."""
+
+from domainlock.data.domain import count_files, typical_side
+from domainlock.evaluation.records import Plan
+from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, OWN
+from domainlock.pipelines.config import Recipe, SourceConfig
+
+_SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
+
+
+_FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
+_FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
+_PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
+
+
+def _input_size(backbone: str) -> int:
+    if backbone in BACKBONES.values() or backbone.startswith(OWN):
+        return 64 if backbone in BUILT_IN_BACKBONES else 224
+    from domainlock.models.timm_models import input_size
+
+    return input_size(backbone) or 224
+
+
+def make_plan(config: SourceConfig) -> Plan:
+    small, paper = typical_side(config.source) <= _SMALL_SIDE, config.follows_paper
+    usual = "resnet50"
+    if small and (paper or not (config.pretrained or config.frozen)):
+        usual = "vgg11" if paper else config.small_backbone
+    backbone = BACKBONES.get(config.backbone or usual, config.backbone or usual)
+    pretrained = backbone not in BUILT_IN_BACKBONES and config.pretrained is not False
+    is_untried = backbone.startswith(OWN) and not (config.pretrained or config.frozen)  # Its weights may be random.
+    # Transformers and the like are of no use at 32 px.
+    stays_small = small and (not pretrained or backbone.startswith(("vgg", "resnet", OWN)))
+    must_train = paper or stays_small or is_untried or config.trains_backbone
+    frozen = pretrained and not must_train if config.frozen is None else config.frozen
+    if paper:
+        recipe = _PAPER
+    elif frozen or backbone in BUILT_IN_BACKBONES:
+        recipe = config.recipe(frozen)
+    else:
+        recipe = _FINE_TUNED if pretrained and not is_untried else _FROM_SCRATCH
+    given = config.model_dump(include=set(Plan.model_fields) - {"backbone", "pretrained"}, exclude_none=True)
+    batches = recipe.epochs * sum(map(count_files, config.source)) // (config.batch_size or recipe.batch_size)
+    size = config.image_size or (32 if stays_small and not frozen else _input_size(backbone))
+    chosen = {"backbone": backbone, "pretrained": pretrained, "frozen": frozen, "image_size": size}
+    return Plan(**recipe._asdict() | chosen | {"steps": max(recipe.steps, batches)} | given)

@@ -1,1 +1,0 @@
-"""A vendor's run and a client's."""

@@ -1,0 +1,58 @@
+"""What the runs that make a model have in common."""
+
+from __future__ import annotations
+
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from domainlock.runs.run import Run
+from domainlock.runs.stored import file_called
+
+if TYPE_CHECKING:
+    from domainlock.evaluation.explaining import Explainer
+    from domainlock.pipelines.map.feature_map import FeatureMap
+
+
+class TrainingRun(Run):
+    next_command = "Check images with: domainlock check {} PATH"
+    scored_on = "held-out images"
+
+    baseline_file: Path = file_called("baseline.safetensors")
+    gallery_file: Path = file_called("gallery.safetensors")
+    map_file: Path = file_called("atlas.safetensors")
+    umap_file: Path = file_called("umap.safetensors")
+
+    @cached_property
+    def title(self) -> str:
+        return f"{self.config.method.title}: {self.config.title}"
+
+    @property
+    def model_kind(self) -> str:
+        return self.kind
+
+    def explainer(self, device: str = "auto") -> Explainer:
+        from domainlock.evaluation.gallery import Gallery
+        from domainlock.models.tensor_file import read_tensors
+
+        explainer = super().explainer(device)
+        explainer.baseline = explainer.model.network.with_weights(read_tensors(self.baseline_file)[0])
+        explainer.gallery = Gallery.load(self.gallery_file)
+        return explainer
+
+    def feature_map(self, explainer: Explainer) -> FeatureMap:
+        from domainlock.pipelines.map.feature_map import FeatureMap
+        from domainlock.pipelines.map.sample import MapSample
+
+        return FeatureMap(explainer, MapSample.load(self.map_file), self.config.method)
+
+    def card_facts(self) -> dict[str, list[str]]:
+        """What `model_card` cannot tell from the model."""
+        day = time.strftime("%Y-%m-%d", time.localtime(self.created))
+        rows = [" ".join(f"{heading}: {value}." for heading, value in row.items() if value) for row in self.table()]
+        return {"measured": [f"One run, on {day}, with seed {self.config.seed}, on {self.scored_on}.", *rows]}
+
+    def summary(self) -> dict[str, Any]:
+        """For `--json`."""
+        return {"run": self.id, "path": str(self.path), **self.result.model_dump()}

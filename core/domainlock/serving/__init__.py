@@ -1,0 +1,1 @@
+"""What the app's server knows of its hosts and guests."""

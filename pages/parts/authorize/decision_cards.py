@@ -1,0 +1,79 @@
+"""Decisions, each with as much evidence as the visitor may see."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from domainlock.data.thumbnails import data_url
+from domainlock.deciding.decision import counted
+from domainlock.runs.stored import Stored
+from domainlock.tabular import to_csv
+from pages.parts.shared.access import access
+from pages.parts.shared.memory import addressed
+from pages.parts.shared.notices import badge
+
+if TYPE_CHECKING:
+    from domainlock.evaluation.explaining import Explanation
+
+CARDS_ON_A_PAGE = 12
+
+
+def decision_card(found: Explanation, run: Stored) -> None:
+    decision, with_evidence = found.decision, access().sees_images_of(run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        badge(decision.decision)
+        st.text(decision.file, width="stretch")
+    if found.pixels is None:
+        st.text(decision.reason)
+        return
+    answers = {"before": found.unlocked_answer, "after": found.locked_answer}
+    lines = [
+        f"Answer: {decision.label or ('unknown' if decision.decision == 'unknown' else 'refused')}",
+        f"p-value: {decision.p_value:.3g}\n",
+        *(f"{name} network: {answers[stage]}" for stage, name in run.network_names.items() if with_evidence),
+    ]
+    with st.container(horizontal=True, wrap=False):
+        st.image(data_url(found.pixels, 128), width=128, alt=f"{decision.file}, as the model saw it")
+        st.text("\n".join(lines), width="stretch")
+    st.text(decision.reason)
+    if found.neighbours and with_evidence:
+        st.space("stretch")
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption("Nearest authorized", width=76)
+            for pixels, label in found.neighbours:
+                st.image(data_url(pixels, 64), width=52, alt=f"A similar authorized image, of class {label}")
+
+
+def decision_grid(explained: list[Explanation], run: Stored, clear: Callable[[], None] | None = None) -> None:
+    counts, with_evidence = Counter(found.decision.decision for found in explained), access().sees_images_of(run)
+    rows = [found.row() if with_evidence else found.decision.row() for found in explained]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(counted(counts), anchor=False, width="stretch")
+        choices = ["all", *sorted(counts)]
+        shown = st.selectbox(
+            "Show", choices, format_func=lambda name: f"Show {name}", label_visibility="collapsed", width=190,
+            **addressed("decision", choices, "all"),
+        )  # fmt: skip
+        if clear:
+            st.button("Clear", icon=":material/delete_sweep:", on_click=clear)
+        st.download_button(
+            "Download CSV",
+            lambda: to_csv(rows),
+            "decisions.csv",
+            "text/csv",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+    chosen = [found for found in explained if shown in ("all", found.decision.decision)]
+    starts = range(0, len(chosen), CARDS_ON_A_PAGE)
+    grid = st.container()
+    start = starts[st.pagination(len(starts), key=f"cards:{shown}:{len(chosen)}") - 1] if len(starts) > 1 else 0
+    for index, found in enumerate(chosen[start : start + CARDS_ON_A_PAGE]):
+        if index % 3 == 0:
+            columns = grid.columns(3)
+        with columns[index % 3].container(border=True, height="stretch", key=f"decision-{index}"):
+            decision_card(found, run)

@@ -1,0 +1,54 @@
+"""Models held in the server. No first page waits for torch unless it needs one."""
+
+from __future__ import annotations
+
+import threading
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+if TYPE_CHECKING:
+    from domainlock.evaluation.explaining import Explainer
+    from domainlock.pipelines.map.feature_map import FeatureMap, NegativeRecipe, Stage, View
+
+
+@cache
+def warm_up() -> None:
+    """While the first page is being read, torch loads for the next."""
+    threading.Thread(target=import_module, args=["domainlock.pipelines.map.feature_map"], daemon=True).start()
+
+
+def identity_of(run: Any) -> str:
+    """What to cache by. A sweep's cell that is deleted and trained again has the same id."""
+    return f"{run.id} {run.created} {run.path}"
+
+
+def explainer_of(run: Any) -> Explainer:
+    return _explainer(identity_of(run), run)
+
+
+def map_of(run: Any) -> FeatureMap:
+    return _map(identity_of(run), run)
+
+
+def view_of(run: Any, stage: Stage, recipe: NegativeRecipe, umap: bool) -> View:
+    return _view(identity_of(run), run, stage, recipe, umap)
+
+
+@st.cache_resource(max_entries=24, show_spinner=False)
+def _view(identity: str, _run: Any, stage: Stage, recipe: NegativeRecipe, umap: bool) -> View:
+    from domainlock.models.tensor_file import read_tensors
+
+    return map_of(_run).view(stage, recipe, read_tensors(_run.umap_file)[0] if umap else None)
+
+
+@st.cache_resource(max_entries=6, show_spinner="Loading the model…")
+def _explainer(identity: str, _run: Any) -> Explainer:
+    return _run.explainer()
+
+
+@st.cache_resource(max_entries=3, show_spinner="Loading the map…")
+def _map(identity: str, _run: Any) -> FeatureMap:
+    return _run.feature_map(explainer_of(_run))

@@ -1,0 +1,104 @@
+"""Watching a run of any kind: refreshing, progress, stop and resume."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import streamlit as st
+
+from domainlock.evaluation.open_set_records import OpenSetPoint
+from domainlock.evaluation.records import Point
+from domainlock.runs.repeating import as_command, as_toml
+from domainlock.runs.run import Run
+from domainlock.runs.status import Status, duration
+from pages.parts.shared.access import access, is_host
+from pages.parts.shared.memory import addressed
+from pages.parts.shared.model_files import export_menu
+from pages.parts.shared.notices import notice, skipped_files
+
+RunT = TypeVar("RunT", bound=Run)
+PointT = TypeVar("PointT", Point, OpenSetPoint)
+
+_SECONDS_BETWEEN_REFRESHES = 0.8
+
+
+def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = None) -> None:
+    """One fragment, with a timer only while the run is active. An audit is shared if its `owner` is."""
+    if (active := run.status.active) and "step" in st.query_params:
+        del st.query_params["step"]  # It was a step of the stopped run, whose end has moved on.
+
+    @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if active else None)
+    def refresh() -> None:
+        if run.is_gone or not access().sees(owner or run) or (status := run.status).active != active:
+            st.rerun()  # The whole page, to set or clear the timer, or to say that the run is gone.
+        with st.container():
+            if status.state != "finished":
+                _controls(run, status)
+        show(run, status)
+
+    refresh()
+
+
+def replay(points: Sequence[PointT], label: str = "Replay", name: str = "step") -> Sequence[PointT]:
+    """The points up to the step that the address has under `name`, and otherwise all."""
+    if len(points) < 2:
+        return points
+    steps = [point.step for point in points]
+    step = st.select_slider(label, steps, steps[-1], **addressed(name, steps, steps[-1]))
+    return [point for point in points if point.step <= step]
+
+
+def at_step(shown: Sequence[PointT], points: Sequence[PointT]) -> str:
+    """What a figure's label needs, if it is not the latest."""
+    return f" at step {shown[-1].step:,}" if len(shown) < len(points) else ""
+
+
+def next_pages(run: Run) -> None:
+    with st.container(horizontal=True):
+        if st.button("Test images with this model", type="primary", icon=":material/verified_user:"):
+            st.switch_page("pages/authorize.py", query_params={"run": run.id})
+        if st.button("Explore its map", icon=":material/scatter_plot:"):
+            st.switch_page("pages/map.py", query_params={"run": run.id})
+        if run.verdicts and st.button("Audit the lock", icon=":material/lock_open:"):
+            st.switch_page("pages/audit.py", query_params={"run": run.id})
+        if is_host():
+            export_menu(run)
+
+
+def about(run: Run, status: Status) -> None:
+    setup = run.setup
+    if setup.notes and access().sees_images_of(run):
+        notice("warning", "About your data", "\n".join(setup.notes))
+    if status.notes:
+        notice("warning", "On the way", "\n".join(status.notes))
+    if setup.skipped and not status.active and access().sees_images_of(run):
+        skipped_files(setup.skipped)
+    st.text(f"{setup.about}. Seed {run.config.seed}. Device: {setup.device}. Time: {duration(status.seconds_spent)}.")
+    if is_host() and not status.active:
+        with st.expander("Repeat this run"):
+            st.code(as_command(run), "bash", wrap_lines=True)
+            st.download_button(
+                "Its settings, as TOML", as_toml(run), "run.toml", on_click="ignore", icon=":material/download:"
+            )
+
+
+def _controls(run: Run, status: Status) -> None:
+    if status.active:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            with st.container(gap="xsmall"):
+                activity = "Stopping" if run.stop_file.exists() else status.activity or "Starting"
+                st.text(f"{activity}… {status.detail()}")
+                st.progress(status.done / status.total if status.total else 0.0)
+            if is_host():
+                st.button("Stop", icon=":material/pause:", on_click=access().stop, args=(run,))
+        return
+    if status.state == "failed":
+        notice(
+            "error",
+            f"The {'audit' if run.kind == 'audit' else 'run'} failed",
+            (status.cause or "") if is_host() else "The host can see why.",
+        )
+    else:
+        notice("neutral", "Stopped", "Its progress is kept. Resume goes on from where it stopped.")
+    if is_host() and st.button("Resume", type="primary", icon=":material/play_arrow:"):
+        access().resume(run)
+        st.rerun()

@@ -1,0 +1,196 @@
+"""Each step has one idea, one picture and one thing to try. All of them work from the recorded runs."""
+
+from collections.abc import Callable
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from domainlock.data.thumbnails import data_url
+from domainlock.evaluation.audit_charts import attack_figure
+from domainlock.evaluation.open_set_records import CalledUnknown
+from domainlock.evaluation.training_charts import accuracy_figure, score_figure
+from domainlock.runs.catalogue import RECORDED_CLIENT, recorded_run
+from pages.parts.map.charts import activation_chart
+from pages.parts.shared.choosing import demo_button, open_set_demo_button
+from pages.parts.shared.models import explainer_of, map_of, view_of
+from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.watching import replay
+from pages.parts.tour.charts import baseline_chart, convergence_chart, weighting_chart
+
+_SAMPLES = 5
+
+
+def it_works_elsewhere(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    run = recorded_run()
+    with picture:
+        baseline_chart(run.result)
+    with words:
+        st.markdown(
+            "This network learned to read **handwritten** digits, and saw nothing else. Yet it reads printed and "
+            "scanned ones too. Each kind of image is a **domain**. Whoever copies the model gets those other domains "
+            "for nothing."
+        )
+        domain = st.selectbox(
+            "**Try it:** pick a domain, and see its answers",
+            run.config.locations,
+            index=2,
+            key="domain",
+            bind="query-params",
+        )
+        with st.container(horizontal=True, gap="xsmall"):
+            for found in explainer_of(run).explain_samples([domain], _SAMPLES):
+                assert found.pixels is not None
+                st.image(data_url(found.pixels, 64), f"reads {found.unlocked_answer}", 64, alt=f"A digit of {domain}")
+
+
+def lock_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    run = recorded_run()
+    with words:
+        st.markdown(
+            "Now the network also learns to **refuse** images of the other domains. It needs no labels for them. The "
+            "dotted lines are a twin without the lock. A refusal counts as a guess, so 10% is as low as it goes."
+        )
+        points = replay(run.points, "**Try it:** drag back to where the lock starts", "lock_step")
+        with st.expander("The formula"):
+            st.latex(r"\mathrm{CE}(f(x), y) + \log(1 + e^{r(x)}) + \log(1 + e^{-r(u)})")
+            st.caption("The main terms: x is authorized, u is not, and r is the refusal score.")
+        demo_button()
+    assert run.setup
+    with picture:
+        show_figure(accuracy_figure(run.setup, points, height=440))
+
+
+def the_ball(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    from domainlock.serving.lessons import weigh_batch
+
+    run = recorded_run()
+    with words:
+        st.markdown(
+            "What if the owner has no image of any other domain? **DSO** imagines one, by giving the owner's hardest "
+            "images more weight, and learns to fail there. The weights may stray only so far from equal: they lie in "
+            "a ball. In our trials this alone did not lock a model."
+        )
+        radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, key="rho", bind="query-params")
+        batch = weigh_batch(explainer_of(run), map_of(run).sample, radius)
+        st.caption(
+            f"These weights lie {batch.divergence:.2f} from equal. {batch.weights.count(0)} images count for nothing."
+        )
+        with st.expander("The formula"):
+            st.latex(
+                r"\min_{u \ge 0,\ \sum u_i = 1} \|u - \ell\|^2 \quad\text{with}\quad "
+                r"\frac{1}{2n}\sum_i (n u_i - 1)^2 \le \rho"
+            )
+            st.caption("ℓ holds the images' losses, and the sum is the χ² divergence from equal weights.")
+        with st.expander("How many images does the theory ask for?"):
+            st.latex(
+                r"\frac{30\,c^2}{\sqrt n}\Big(\tfrac12 + \sqrt{u + \log n}\Big)"
+                r"\Big(\sqrt{\max(\tfrac{c}{c-1}, 2)} + \tfrac12\Big)^2"
+            )
+            st.caption(
+                "The DSO paper's bound on excess risk (Theorem 1.5), with c = √(1 + 2ρ), losses up to 1, and 95% "
+                "confidence for a single model. Above the dashed line, it promises nothing."
+            )
+            convergence_chart(radius)
+    with picture:
+        weighting_chart(batch)
+
+
+def splice(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    run = recorded_run()
+    feature_map = map_of(run)
+    with words:
+        st.markdown(
+            "Inside the network, an image is a list of numbers, its **features**. Replace one image's strongest with "
+            "those of another class, and you get a **negative**: something that belongs to no class. Negatives teach "
+            "a model to say “unknown”."
+        )
+        percent = st.slider(
+            "**Try it:** splice more of them (d, in %)", 1.0, 60.0, 15.0, 1.0, "%g", key="d", bind="query-params"
+        )
+        pair = st.number_input("Pair of images", 1, 99, key="parents", bind="query-params")
+        with st.expander("The formula"):
+            st.latex(
+                r"n_k = \begin{cases} b_k & a_k \text{ is in the top } d\% \text{ of } a \\ "
+                r"a_k & \text{otherwise} \end{cases}"
+            )
+        st.page_link(
+            "pages/map.py",
+            label="See negatives on the map",
+            icon=":material/scatter_plot:",
+            query_params={"run": run.id, "network": run.network_names["before"], "d": f"{percent:g}"},
+        )
+    recipe = feature_map.recipe._replace(percent=percent)
+    view = view_of(run, "before", recipe, umap=True)
+    point = len(feature_map.sample.captions) + pair % len(view.parents)
+    ancestry = feature_map.ancestry(view, point, recipe)
+    with picture:
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            for parent, name in zip(ancestry.parents, ("First", "Second"), strict=True):
+                st.image(
+                    data_url(feature_map.sample.thumbnails[parent].numpy(), 96),
+                    name,
+                    96,
+                    alt=f"The {name.lower()} parent",
+                )
+            st.metric("An ordinary network calls their negative", view.answers[point])
+        activation_chart(ancestry, height=320)
+
+
+def adapt(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    client = recorded_run(RECORDED_CLIENT)
+    with words:
+        st.markdown(
+            "An owner can also **hand a model on**. This vendor knew handwritten 0 to 5. The client has printed "
+            "0 to 9, no labels, and none of the vendor's images. It must read the digits that the vendor knew "
+            "(OS\\*), and call the rest unknown (UNK). HOS is high only if both are."
+        )
+        points = replay(client.points, "**Try it:** replay the client's steps", "client_step")
+        st.caption("Some of what it calls unknown in the end")
+        with st.container(horizontal=True, gap="xsmall"):
+            for image in (client.read(CalledUnknown) or CalledUnknown(images=[], labels=[])).images[:8]:
+                st.image(image, width=44, alt="A digit called unknown")
+        with st.expander("The formula"):
+            st.latex(r"\mathrm{HOS} = \frac{2 \cdot \mathrm{OS}^* \cdot \mathrm{UNK}}{\mathrm{OS}^* + \mathrm{UNK}}")
+        open_set_demo_button(primary=False)
+    assert client.setup
+    with picture:
+        show_figure(score_figure(client.setup, points, height=440))
+
+
+def undo_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+    run = recorded_run()
+    setup = run.audit.setup
+    judgements = {"Its answers": 0, "Its weights": 1, "Labels too": 2}
+    with words:
+        st.markdown(
+            "A lock is as strong as the easiest way round it. An **audit** tries the standard ones. The grey diamonds "
+            "are a control: the same effort, spent without our model."
+        )
+        has = st.segmented_control(
+            "**Try it:** what has the attacker got?",
+            judgements,
+            default="Its answers",
+            required=True,
+            key="has",
+            bind="query-params",
+        )
+        known = run.audit.result.judgements[: judgements[has] + 1]
+        st.text(known[-1].words)
+        st.page_link(
+            "pages/authorize.py", label="Now try to get past the guard yourself", icon=":material/draw:",
+            query_params={"run": run.id, "mode": "Play"},
+        )  # fmt: skip
+    with picture:
+        allowed = {judgement.access for judgement in known}
+        findings = [found for found in run.audit.points if setup.attacks[found.probe].access in allowed]
+        show_figure(attack_figure(setup, findings))
+
+
+STEPS: dict[str, Callable[[DeltaGenerator, DeltaGenerator], None]] = {
+    "A model works where it was never meant to": it_works_elsewhere,
+    "Lock it": lock_it,
+    "Imagine another domain: the χ² ball": the_ball,
+    "Splice two images' features": splice,
+    "Adapt it as a client": adapt,
+    "Try to undo the lock": undo_it,
+}

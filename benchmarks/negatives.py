@@ -6,8 +6,7 @@ import time
 import torch
 
 from benchmarks.common import print_header, print_row
-from domainlock.inheriting.clustering import k_means
-from domainlock.inheriting.negatives import Negatives
+from domainlock.inheriting.negatives import Negatives, k_means
 
 
 def main() -> None:

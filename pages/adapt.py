@@ -5,14 +5,13 @@ from pages.parts.shared.access import is_host
 from pages.parts.shared.choosing import choose_run, heading
 from pages.parts.shared.memory import addressed
 from pages.parts.shared.watching import watch
+from pages.parts.shared.widgets import one_of
 
 beside = heading("Adapt").container(horizontal=True, vertical_alignment="bottom")
-steps = ["Vendor", "Client", "Results"]
-view: str | None = "Results"
+view, steps = "Results", ["Vendor", "Client", "Results"]
 if is_host():
-    view = beside.segmented_control(
-        "Step", steps, required=True, label_visibility="collapsed", **addressed("view", steps, "Results")
-    )
+    with beside:
+        view = one_of("Step", steps, view, label_visibility="collapsed", **addressed("view", steps, view))
 
 if view == "Vendor":
     vendor_form()

@@ -1,6 +1,5 @@
 import streamlit as st
 
-from domainlock.errors import DomainLockError
 from domainlock.pipelines.audit.config import AuditConfig
 from domainlock.runs.audit_run import AuditRun
 from domainlock.runs.catalogue import is_recorded
@@ -9,9 +8,9 @@ from domainlock.runs.status import Status
 from pages.parts.audit.results import show_audit
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.choosing import choose_finished_run, heading
-from pages.parts.shared.fields import fields_input
+from pages.parts.shared.fields import fields_input, several_of
 from pages.parts.shared.memory import kept
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import domain_select
 from pages.parts.shared.watching import watch
 
@@ -21,29 +20,19 @@ def audit_form(run: LockRun, label: str) -> None:
     if st.toggle("Choose the attacks and their settings", **kept("choose_attacks")):
         from domainlock.attacks import ATTACKS  # They load torch.
 
-        present = kept("attacks", lambda names: [name for name in names if name in ATTACKS])
-        settings["attacks"] = st.multiselect(
-            "Attacks", ATTACKS, [*ATTACKS], lambda name: ATTACKS[name].title, **present
-        )
+        settings["attacks"] = several_of("Attacks", {name: ATTACKS[name].title for name in ATTACKS}, ATTACKS, "attacks")
         for name in (name for name in settings["attacks"] if ATTACKS[name].model_fields):
             st.text(ATTACKS[name].title)
             settings[name] = fields_input(ATTACKS[name], name)
     if len(run.config.locations) == len(run.config.source):
-        try:
-            settings["unauthorized"] = domain_select(
-                "This run has no unauthorized domain. Audit it on", "audit_domain", None
-            )
-        except DomainLockError as error:
-            notice("warning", "That domain cannot be used", str(error))
-            return
+        question, settings["unauthorized"] = "This run has no unauthorized domain. Audit it on", None
+        with errors_as("That domain cannot be used", "warning"):
+            settings["unauthorized"] = domain_select(question, "audit_domain", None)
     is_ready = settings.get("unauthorized", "") is not None and settings.get("attacks") != []
     if st.button(label, type="primary", icon=":material/lock_open:", disabled=not is_ready):
-        try:
+        with errors_as("It cannot be audited"):
             access().audit(run, settings)
-        except DomainLockError as error:
-            notice("error", "It cannot be audited", str(error))
-            return
-        st.rerun()
+            st.rerun()
 
 
 run = choose_finished_run(heading("Audit"), LockRun)

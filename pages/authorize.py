@@ -11,11 +11,12 @@ from pages.parts.authorize.decision_cards import CARDS_ON_A_PAGE, decision_grid
 from pages.parts.authorize.play import play
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.choosing import choose_finished_run, heading
-from pages.parts.shared.memory import visitor
+from pages.parts.shared.memory import bound, visitor
 from pages.parts.shared.model_files import import_menu
 from pages.parts.shared.models import explainer_of, identity_of
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import warn
 from pages.parts.shared.uploading import clear, uploader
+from pages.parts.shared.widgets import one_of
 
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explanation
@@ -46,10 +47,9 @@ def check_images(run: Stored) -> None:
     with upload_column:
         uploader("Your images", "check", visitor().add_to_check, accept_multiple_files=True, help=hint)
     uploads = visitor().uploads.get("check", [])
-    domain = sample_column.selectbox(
-        "Or samples of", domains, index=None, placeholder="Every domain" if domains else "None are shown",
-        disabled=bool(uploads) or not domains, key="samples", bind="query-params",
-    )  # fmt: skip
+    usual, is_off = "Every domain" if domains else "None are shown", bool(uploads) or not domains
+    with sample_column:
+        domain = st.selectbox("Or samples of", domains, None, placeholder=usual, disabled=is_off, **bound("samples"))
     if uploads:
         decision_grid(explain_uploads(run, uploads), run, lambda: clear("check"))
     elif domains:
@@ -65,16 +65,11 @@ if is_host():
         import_menu()
 run = choose_finished_run(slot, Stored)
 model = explainer_of(run).model
-if model.verdict_warning:
-    notice("warning", "This model was not shown to be locked", model.verdict_warning)
-if model.rate_warning:
-    notice("warning", "About the refusal rate", model.rate_warning)
+warn("This model was not shown to be locked", model.verdict_warning)
+warn("About the refusal rate", model.rate_warning)
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-    mode = st.segmented_control(
-        "Mode", ["Check images", "Play"], default="Check images", required=True, key="mode", bind="query-params",
-        label_visibility="collapsed",
-    )  # fmt: skip
+    mode = one_of("Mode", ["Check images", "Play"], label_visibility="collapsed", **bound("mode"))
     st.caption(
         "The **p-value** is the share of authorized images that look at least as unusual. "
         f"The guard refuses an image at or below {model.refusal_rate:.3g}.",

@@ -6,9 +6,9 @@ from pages.parts.shared.access import SERVER, access, is_host
 from pages.parts.shared.choosing import describe, heading
 
 
-def switch(setting: str) -> None:
-    access().require_host()
-    setattr(room, setting, st.session_state[setting])
+def switch(setting: str, label: str) -> None:
+    st.session_state[setting] = getattr(room, setting)
+    st.toggle(label, key=setting, on_change=lambda: access().allow(setting, st.session_state[setting]))
 
 
 def share_chosen() -> None:
@@ -21,8 +21,8 @@ assert room is not None
 heading("Classroom")
 code, controls = st.columns([2, 3], gap="large")
 if room.link:
-    picture = segno.make(room.link, micro=False).png_data_uri(scale=12, border=3)
-    code.image(picture, width=380, alt="A QR code of the join link")
+    qr_code = segno.make(room.link, micro=False).png_data_uri(scale=12, border=3)
+    code.image(qr_code, width=380, alt="A QR code of the join link")
     code.code(room.link, None)
 with controls:
     if not is_host():
@@ -38,17 +38,7 @@ with controls:
         "Runs that guests see, beside the recorded one", runs, format_func=lambda key: describe(runs[key]),
         key="shared", on_change=share_chosen, placeholder="None",
     )  # fmt: skip
-    switches = {
-        "shows_own_images": (
-            "Show images of your own data",
-            "For shared runs on your own data: samples, the map, file names, and the unlocked network's answers.",
-        ),
-        "takes_guest_runs": (
-            "Let guests queue small runs",
-            "On built-in digits only, one for each guest, and five in all at a time. Everyone sees them.",
-        ),
-    }
-    for setting, (label, hint) in switches.items():
-        st.session_state[setting] = getattr(room, setting)
-        st.toggle(label, key=setting, on_change=switch, args=(setting,))
-        st.caption(hint)
+    switch("shows_own_images", "Show images of your own data")
+    st.caption("For shared runs on your own data: samples, the map, file names, and the unlocked network's answers.")
+    switch("takes_guest_runs", "Let guests queue small runs")
+    st.caption("On built-in digits only, one for each guest, and five in all at a time. Everyone sees them.")

@@ -4,16 +4,12 @@ from pages.parts.compare.run_table import pick_runs
 from pages.parts.compare.sweeping import sweep_page
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.choosing import heading
+from pages.parts.shared.memory import bound
+from pages.parts.shared.widgets import one_of
 
-beside = heading("Compare").container(horizontal=True, horizontal_alignment="right")
-views = ["Runs", "Sweep"]
-if (
-    is_host()
-    and beside.segmented_control(
-        "View", views, default="Runs", required=True, key="view", bind="query-params", label_visibility="collapsed"
-    )
-    == "Sweep"
-):
+with heading("Compare").container(horizontal=True, horizontal_alignment="right"):
+    view = is_host() and one_of("View", ["Runs", "Sweep"], label_visibility="collapsed", **bound("view"))
+if view == "Sweep":
     sweep_page()
 elif chosen := pick_runs(access().visible_runs()):
     show_comparison([run for run in chosen if isinstance(run, LockRun) and run.finished])

@@ -5,17 +5,11 @@ from domainlock.evaluation.training_charts import accuracy_figure
 from domainlock.runs.catalogue import AnyRun, is_recorded, recorded_run
 from domainlock.storage import app_folder
 from pages.parts.shared.access import access, is_host
-from pages.parts.shared.choosing import demo_button, describe, own_run, page_of
+from pages.parts.shared.choosing import demo_button, describe, own_run
 from pages.parts.shared.notices import badge
-from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.widgets import link, show_figure
 
 RECENT_RUNS = 6
-RECORDED_PAGES = {
-    "pages/train.py": ("Replay it", ":material/replay:"),
-    "pages/authorize.py": ("Test images", ":material/verified_user:"),
-    "pages/map.py": ("See its map", ":material/scatter_plot:"),
-    "pages/audit.py": ("Undo it", ":material/lock_open:"),
-}
 
 
 def run_row(run: AnyRun) -> None:
@@ -26,7 +20,7 @@ def run_row(run: AnyRun) -> None:
                 badge(verdict, judge)
         else:
             badge(run.standing)
-        st.page_link(page_of(run), label="Open", icon=":material/monitoring:", query_params={"run": run.id})
+        link("Open", run.page, "monitoring", run=run.id)
 
 
 own, runs = own_run(), [run for run in access().visible_runs() if not is_recorded(run)]
@@ -45,33 +39,27 @@ with words:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         demo_button()
-        st.page_link("pages/tour.py", label="Take the tour", icon=":material/explore:")
+        link("Take the tour", "tour", "explore")
         if is_host():
-            st.page_link("pages/setup.py", label="Use your own images", icon=":material/tune:")
-    st.image(
-        app_folder() / "assets" / "idea.svg",
-        width=420,
-        alt="A locked classifier reads handwritten digits rightly, and fails on printed or photographed ones",
-    )
+            link("Use your own images", "setup", "tune")
+    idea = "A locked classifier reads handwritten digits rightly, and fails on printed or photographed ones"
+    st.image(app_folder() / "assets" / "idea.svg", width=420, alt=idea)
 with result.container(border=True, key="recorded"):
     recorded = recorded_run()
-    outcome, setup = recorded.result.network, recorded.setup
-    assert setup is not None
+    outcome = recorded.result.network
     with st.container(horizontal=True, vertical_alignment="center"):
         st.badge("Recorded", icon=":material/videocam:", color="blue")
         st.markdown("**A digit reader, locked to handwriting**")
     with st.container(horizontal=True, wrap=False):
         st.metric("Handwriting", f"{outcome.authorized_accuracy:.0%}", help="Held-out accuracy where it should work.")
-        before = outcome.accuracy_left + outcome.drop_on_unauthorized
-        st.metric(
-            "Other digits",
-            f"{before:.0%} → {outcome.accuracy_left:.0%}",
-            help="Without the lock, and with it. 10% is a guess.",
-        )
-    show_figure(accuracy_figure(setup, recorded.points, height=370))
+        fall = f"{outcome.accuracy_left + outcome.drop_on_unauthorized:.0%} → {outcome.accuracy_left:.0%}"
+        st.metric("Other digits", fall, help="Without the lock, and with it. 10% is a guess.")
+    show_figure(accuracy_figure(recorded.setup, recorded.points, height=370))
     with st.container(horizontal=True):
-        for page, (label, icon) in RECORDED_PAGES.items():
-            st.page_link(page, label=label, icon=icon, query_params={"run": recorded.id})
+        link("Replay it", "train", "replay", run=recorded.id)
+        link("Test images", "authorize", "verified_user", run=recorded.id)
+        link("See its map", "map", "scatter_plot", run=recorded.id)
+        link("Undo it", "audit", "lock_open", run=recorded.id)
 
 if others := [run for run in runs if run not in live][:RECENT_RUNS]:
     st.subheader("Recent runs" if is_host() else "Shared runs", anchor=False)

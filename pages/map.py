@@ -1,22 +1,21 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from domainlock.data.thumbnails import data_url
-from domainlock.inheriting.settings import NegativeKind
-from domainlock.runs.imported import ImportedModel
 from domainlock.runs.map_job import request_umap
-from domainlock.runs.stored import Stored
+from domainlock.runs.stored import ImportedModel, Stored
 from domainlock.tabular import to_csv
-from pages.parts.adapt.forms import NEGATIVES_HINT
-from pages.parts.map.charts import COLOURINGS, activation_chart, map_chart
+from pages.parts.adapt.forms import NEGATIVE_KINDS, NEGATIVES_HINT
+from pages.parts.map.charts import COLOURINGS, activation_chart, map_figure
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.choosing import choose_finished_run, heading
+from pages.parts.shared.memory import bound
 from pages.parts.shared.models import explainer_of, map_of, view_of
 from pages.parts.shared.notices import badge
 from pages.parts.shared.uploading import picture_input
+from pages.parts.shared.widgets import download, one_of, picture, show_figure
 
 if TYPE_CHECKING:
     from domainlock.pipelines.map.feature_map import Ancestry, Stage
@@ -33,9 +32,8 @@ def remember_selection() -> None:
 def thumbnails(points: list[int], side: int = 52) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         for point in points:
-            caption = view.captions[point]
-            picture = data_url(feature_map.sample.thumbnails[point].numpy(), 128 if side > 64 else 64)
-            st.image(picture, width=side, alt=f"{caption.domain}: {caption.label or caption.file}")
+            domain, file, label = view.captions[point]
+            picture(feature_map.sample.thumbnails[point].numpy(), side, f"{domain}: {label or file}")
 
 
 def show_point(point: int, ancestry: Ancestry | None) -> None:
@@ -88,9 +86,7 @@ def await_umap() -> None:
 
 run = choose_finished_run(heading("Map"), Stored)
 if isinstance(run, ImportedModel):
-    st.info(
-        "A model file holds no images, so there is nothing to map. Pick a run that was trained here.", title="No map"
-    )
+    st.info("A model file holds no images, so there is nothing to map. Pick a run that trained here.", title="No map")
     st.stop()
 if not access().sees_images_of(run):
     st.info("The map shows this run's images, and the host has not shared those.", title="No map")
@@ -101,35 +97,17 @@ images = len(feature_map.sample.captions)
 selection_key = f"selected:{run.id}"
 
 with st.container(horizontal=True, gap="medium"):
-    stages = run.network_names
-    stage: Stage = st.segmented_control(
-        "Network", ["before", "after"], default="after", required=True, format_func=stages.__getitem__,
-        help="The network before this run's training, and after it.", key="network", bind="query-params",
-    )  # fmt: skip
-    colouring = st.segmented_control(
-        "Colour by",
-        COLOURINGS,
-        default="Domain",
-        required=True,
-        help="Clusters are K-means groups of the negatives.",
-        key="colour_by",
-        bind="query-params",
-    )
-    tool = st.segmented_control(
-        "Select by", ["Click", "Lasso"], default="Click", required=True, key="select", bind="query-params"
-    )
+    hint = "The network before this run's training, and after it."
+    stage: Stage = one_of("Network", run.network_names, "after", help=hint, **bound("network"))
+    colouring = one_of("Colour by", COLOURINGS, help="Clusters are K-means groups of negatives.", **bound("colour_by"))
+    is_lasso = one_of("Select by", ["Click", "Lasso"], **bound("select")) == "Lasso"
 
 chart, side = st.columns([2, 1], gap="medium")
 chart_slot = chart.container()
 with chart.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    kind = st.segmented_control(
-        "Negatives (×)", get_args(NegativeKind), default=feature_map.recipe.kind, required=True,
-        format_func=str.capitalize, help=NEGATIVES_HINT, key="negatives", bind="query-params",
-    )  # fmt: skip
-    percent = st.slider(
-        "Activations changed, % (d)", min(1.0, usual := float(feature_map.recipe.percent)), 100.0, usual, 1.0, "%g",
-        disabled=kind == "interpolate", key="d", bind="query-params",
-    )  # fmt: skip
+    kind = one_of("Negatives (×)", NEGATIVE_KINDS, feature_map.recipe.kind, help=NEGATIVES_HINT, **bound("negatives"))
+    label, usual = "Activations changed, % (d)", float(feature_map.recipe.percent)
+    percent = st.slider(label, min(1.0, usual), 100.0, usual, 1.0, "%g", disabled=kind == "interpolate", **bound("d"))
 recipe = feature_map.recipe._replace(kind=kind, percent=percent)
 view = view_of(run, stage, recipe, umap_state == "ready")
 chosen: list[int] = st.session_state.get(selection_key, [])
@@ -142,20 +120,16 @@ with side:
         elif chosen:
             show_gallery(chosen)
         else:
-            st.caption(
-                "Similar images lie close together. Click a point for its image, or a × for a negative's parents."
-            )
+            st.caption("Similar images lie close. Click a point for its image, or a × for a negative's parents.")
         if len(view.parents) and st.button("Show another negative" if ancestry else "Show a negative"):
-            st.session_state[selection_key] = [
-                images + ((chosen[0] + 1 - images) % len(view.parents) if ancestry else 0)
-            ]
+            following = (chosen[0] + 1 - images) % len(view.parents) if ancestry else 0
+            st.session_state[selection_key] = [images + following]
             st.rerun()
     placed = place_upload()
 
 with chart_slot:
-    map_chart(
-        view, colouring, tool == "Lasso", chosen, ancestry.parents if ancestry else [], placed, remember_selection
-    )
+    drawn = map_figure(view, colouring, is_lasso, chosen, ancestry.parents if ancestry else [], placed)
+    show_figure(drawn, key="map", on_select=remember_selection, selection_mode="lasso" if is_lasso else "points")
 with chart:
     if not len(view.parents):
         st.caption("There are no negatives: they need images of two known classes.")
@@ -172,7 +146,4 @@ with chart:
             st.rerun()
     else:
         st.caption("A UMAP of what the network's last layer reads. Nearness means something; long distances do not.")
-    st.download_button(
-        "Download the coordinates", lambda: to_csv(view.rows()), "map.csv", "text/csv",
-        icon=":material/download:", on_click="ignore",
-    )  # fmt: skip
+    download("Download the coordinates", lambda: to_csv(view.rows()), "map.csv")

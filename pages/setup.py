@@ -4,12 +4,10 @@ import streamlit as st
 
 from domainlock.data.domain import count_files
 from domainlock.data.naming import BUILT_IN
-from domainlock.errors import DomainLockError
 from domainlock.evaluation.records import Plan
 from domainlock.locking import METHODS
 from domainlock.pipelines.lock.config import LockConfig
-from domainlock.pipelines.lock.estimate import seconds_on_two_cores
-from domainlock.pipelines.plan import make_plan
+from domainlock.pipelines.plan import make_plan, seconds_on_two_cores
 from domainlock.runs.status import duration
 from pages.parts.setup.data_check import chosen_renames, data_check
 from pages.parts.setup.guest_queue import guest_form
@@ -19,7 +17,8 @@ from pages.parts.shared.domain_cards import choose_domains
 from pages.parts.shared.fields import backbone_input, fields_input, method_input
 from pages.parts.shared.memory import kept, reset_button
 from pages.parts.shared.model_files import weights_input
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
+from pages.parts.shared.widgets import one_of
 
 CHECKED_AT_ONCE = 5000  # Images.
 PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
@@ -49,32 +48,21 @@ method = method_input(METHODS, "method")
 settings["method"] = method.name
 left, right = st.columns([3, 1])
 with left:
-    settings["preset"] = st.segmented_control(
-        "Preset",
-        PRESETS,
-        default="default",
-        required=True,
-        format_func=PRESETS.__getitem__,
-        **kept("preset"),
-    )
+    settings["preset"] = one_of("Preset", PRESETS, **kept("preset"))
     is_paper = settings["preset"] == "paper"
     st.caption(
         "Fine-tunes VGG-11 or ResNet-50 at the paper's size, rate and batch. Slow without a GPU."
         if is_paper
         else "A small network for small images, and a frozen, pretrained ResNet-50 for photographs."
     )
-percent = right.number_input(
-    "Refusal rate to aim for (%)",
-    min_value=0.1,
-    max_value=50.0,
-    value=100 * LockConfig.model_fields["refusal_rate"].default,
-    step=0.5,
-    format="%g",
-    help="A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter. "
-    "With few different images, the rate must be higher, and the data check says so.",
-    **kept("refusal_percent"),
+hint = (
+    "A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter. "
+    "With few different images, the rate must be higher, and the data check says so."
 )
-settings["refusal_rate"] = percent / 100
+label, usual = "Refusal rate to aim for (%)", 100 * LockConfig.model_fields["refusal_rate"].default
+settings["refusal_rate"] = (
+    right.number_input(label, 0.1, 50.0, usual, 0.5, "%g", help=hint, **kept("refusal_percent")) / 100
+)
 
 with st.expander("More settings"):
     settings |= fields_input(method, method.name, method.paper_settings if is_paper else {})
@@ -83,21 +71,17 @@ with st.expander("More settings"):
     settings["weights"] = weights_input("weights")
 
 st.subheader("3. Check the data", anchor=False)
-try:
+ready = False
+with errors_as("Not ready to train", "warning"):
     settings["rename"] = chosen_renames(LockConfig.from_settings(settings).locations)
     plan, own_images, summary = outlook(settings)
-    survey = data_check(LockConfig.from_settings(settings), plan.image_size, 0 < own_images <= CHECKED_AT_ONCE)
-    ready = not (survey and survey.problem)
-except DomainLockError as error:
-    notice("warning", "Not ready to train", str(error))
-    ready, survey = False, None
+    checked = data_check(LockConfig.from_settings(settings), plan.image_size, 0 < own_images <= CHECKED_AT_ONCE)
+    ready = not (checked and checked.problem)
 
 st.subheader("4. Train", anchor=False)
 if ready:
-    st.text(
-        summary
-        + (f"\nThe guard will refuse up to about {survey.refusal_rate:.1%} of new authorized images." if survey else "")
-    )
+    rate = checked and f"\nThe guard will refuse up to about {checked.refusal_rate:.1%} of new authorized images."
+    st.text(summary + (rate or ""))
 with st.container(horizontal=True, vertical_alignment="center"):
     if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not ready):
         go_to(access().start(LockConfig.from_settings(settings)))

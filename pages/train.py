@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from domainlock.evaluation.drops import Drops
+from domainlock.evaluation.measures import Drops
 from domainlock.evaluation.records import Point, SampleWeights, Setup
 from domainlock.evaluation.result import TABLE_KEY, Result
 from domainlock.evaluation.training_charts import accuracy_figure, loss_figure, weight_figure
@@ -10,9 +10,9 @@ from domainlock.runs.lock_run import LockRun
 from domainlock.runs.status import Status
 from pages.parts.shared.access import access
 from pages.parts.shared.choosing import choose_run, heading
-from pages.parts.shared.notices import TONES, notice
-from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.notices import TONES, notice, warn
 from pages.parts.shared.watching import about, at_step, next_pages, replay, watch
+from pages.parts.shared.widgets import show_figure
 
 
 def verdicts(result: Result) -> None:
@@ -28,19 +28,14 @@ def headline(outcome: Drops, when: str) -> None:
     left = None if outcome.accuracy_left is None else f"{outcome.accuracy_left:.1%}"
     metrics = [
         ("Drop on authorized", points(outcome.drop_on_authorized), "What the lock costs. Smaller is better."),
-        (
-            "Drop on unauthorized",
-            points(outcome.drop_on_unauthorized),
-            "What it takes away. Larger is better.",
-        ),
+        ("Drop on unauthorized", points(outcome.drop_on_unauthorized), "What it takes away. Larger is better."),
         ("Authorized accuracy", f"{outcome.authorized_accuracy:.1%}", "Where the model should work."),
         ("Accuracy left", left, "Where it should not."),
     ]
     pairs = [column.container(horizontal=True, wrap=False) for column in st.columns(2)]  # Two rows on a phone.
     for number, (label, value, hint) in enumerate(metrics):
-        pairs[number // 2].metric(
-            label + when, value, help=f"{hint} The network alone, as a mean over labelled domains."
-        )
+        hint += " The network alone, as a mean over labelled domains."
+        pairs[number // 2].metric(label + when, value, help=hint)
 
 
 def heaviest_images(sample: SampleWeights) -> None:
@@ -49,8 +44,8 @@ def heaviest_images(sample: SampleWeights) -> None:
     st.caption(f"How much each image counted towards the wrong-label loss at step {sample.step:,}.{numbers}")
     chart, images = st.columns(2, gap="large")
     with chart:
-        axes = {"xaxis": {"title": "Images of the batch, heaviest first"}, "yaxis": {"title": "Weight"}}
-        show_figure(weight_figure(sample.weights, "The weight of each image in the latest batch", height=260, **axes))
+        x, y = {"title": "Images of the batch, heaviest first"}, {"title": "Weight"}
+        show_figure(weight_figure(sample.weights, "The weight of each image in the latest batch", height=260, x=x, y=y))
     with images.container(horizontal=True):
         for image, label, weight in zip(sample.images, sample.labels, sample.weights, strict=False):
             with st.container(width=110, gap="xxsmall"):
@@ -75,8 +70,7 @@ def results_table(result: Result) -> None:
             "**Agreement** is how often an unlabelled image gets the baseline's answer. It is no accuracy, since the "
             "baseline may be wrong."
         )
-    if result.rate_warning:
-        notice("warning", "About the refusal rate", result.rate_warning)
+    warn("About the refusal rate", result.rate_warning)
     if classes := result.class_table():
         with st.expander("Each authorized class"):
             st.dataframe(classes, hide_index=True, alt="Accuracy on each authorized class, the weakest first")

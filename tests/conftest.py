@@ -8,6 +8,7 @@ from hypothesis import settings
 import domainlock
 from domainlock.attacks import ATTACKS
 from domainlock.inheriting import ADAPT_METHODS
+from domainlock.locking import METHODS
 from domainlock.models.architecture import OWN_MODULES
 from domainlock.pipelines import plugins
 from domainlock.pipelines.open_set.config import CLIENT_DEMO, VENDOR_DEMO

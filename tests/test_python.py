@@ -21,7 +21,8 @@ from tests.helpers import CLASSES, EXAMPLES, same_model, trained
 def test_every_public_name_is_typed_documented_and_in_the_reference():
     reference = (EXAMPLES.parent / "docs" / "python.md").read_text("utf-8")
     for name in domainlock.__all__:
-        assert (item := getattr(domainlock, name)).__doc__ and f"`{name}" in reference, name
+        item = getattr(domainlock, name)
+        assert item.__doc__ and f"`{name}" in reference, name
         if inspect.isfunction(item):
             assert typing.get_type_hints(item).keys() == {*inspect.signature(item).parameters, "return"}
     arguments = inspect.signature(domainlock.lock).parameters

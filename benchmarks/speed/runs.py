@@ -36,7 +36,7 @@ def lines() -> Iterator[Line]:
 
 
 def _live_share() -> float:
-    from domainlock.pipelines.lock.live import LiveMeasures
+    from domainlock.pipelines.lock.measuring import LiveMeasures
     from domainlock.runs import recorder, worker
 
     spent = []

@@ -13,7 +13,7 @@ import domainlock
 from domainlock.data.domain import sample_images
 from domainlock.deciding.inputs import Picture
 from domainlock.pipelines.map.sample import MapSample
-from domainlock.runs.run import Run
+from domainlock.runs.lock_run import LockRun
 
 _IMAGES = 100  # Held-out ones, of each domain.
 
@@ -31,7 +31,7 @@ RESAVINGS: dict[str, Callable[[Image.Image], bytes]] = {
 }
 
 
-def refusal_rates(run: Run, domains: dict[str, Path], unrelated: list[Path]) -> dict[str, dict[str, float]]:
+def refusal_rates(run: LockRun, domains: dict[str, Path], unrelated: list[Path]) -> dict[str, dict[str, float]]:
     """By domain, how far each re-saving moves the rate; and under "junk", the rates themselves."""
     model, captions = domainlock.load(run), MapSample.load(run.map_file).captions
 

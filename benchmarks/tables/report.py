@@ -64,7 +64,7 @@ def _seal(results: Results, sets: list[str]) -> str:
     rows = [
         [
             *names,
-            both(groups, Trial.at_home),
+            both(groups, Trial.on_source),
             both(groups, Trial.drop),
             mean(groups, lambda trial: trial.target.baseline),
             _published("dso", tasks),
@@ -85,7 +85,7 @@ def _targeted(results: Results, sets: list[str]) -> str:
     rows = [
         [
             *names,
-            both(groups, Trial.at_home),
+            both(groups, Trial.on_source),
             both(groups, Trial.drop),
             _published("tdso", tasks),
             mean(groups, lambda trial: trial.target.network, spread=True),
@@ -122,7 +122,7 @@ def _pairs(results: Results, data_set: str) -> str:
             both([results.trials(method, task)], left) for method in ("seal", "seal-targeted", "gntl", "dso", "tdso")
         ]
         baseline = mean(seal, lambda trial: trial.target.baseline)
-        rows.append([task, ", ".join(map(str, papers)), len(seal[0]), both(seal, Trial.at_home), baseline, *ours])
+        rows.append([task, ", ".join(map(str, papers)), len(seal[0]), both(seal, Trial.on_source), baseline, *ours])
     headings = "Task|Published: no lock, G-NTL, DSO, TDSO|Seeds of `seal`|Its authorized accuracy|`supervised`"
     title = f"{SETS[data_set].title}: accuracy left"
     return _section(title, "", f"{headings}|`seal`|`seal-targeted`|`gntl`|`dso`|`tdso`", rows)

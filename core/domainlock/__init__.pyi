@@ -1,6 +1,5 @@
 from .api import adapt, audit, check, check_data, export, fetch, inherit, load, lock, rank, resume, sweep
-from .attacks.attack import Attack
-from .attacks.retraining import RetrainingAttack
+from .attacks.attack import Attack, RetrainingAttack
 from .deciding.model import LockedModel
 from .errors import DomainLockError
 from .inheriting.method import AdaptMethod

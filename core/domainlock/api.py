@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any, Literal
 
 import domainlock
+from domainlock.data.data_check import DataCheck
 from domainlock.data.in_memory import Array, Examples
 from domainlock.data.public import fetching
-from domainlock.data.survey import DataCheck
 from domainlock.deciding.decision import Decisions
 from domainlock.deciding.inputs import Item
 from domainlock.inheriting.method import AdaptMethod
-from domainlock.pipelines.config import TrainingConfig, as_location, one_or_many, settings_from
-from domainlock.pipelines.lock import data_check
+from domainlock.pipelines.config import TrainingConfig
+from domainlock.pipelines.lock import domains
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
 from domainlock.pipelines.plugins import load_plugins
+from domainlock.pipelines.settings import as_location, one_or_many, settings_from
 from domainlock.progress import progress_bar, shown_progress
 from domainlock.runs.audit_run import AuditRun
 from domainlock.runs.auditing import start_audit
 from domainlock.runs.catalogue import find_run, load_model, model_file_of, start_run
+from domainlock.runs.exporting import export_model
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.open_set_runs import ClientRun, VendorRun
 from domainlock.runs.run import Run
@@ -83,7 +85,7 @@ def check_data(
     load_plugins(*one_or_many(settings.pop("plugins", ())))
     given = settings_from(config, {"source": source, "unauthorized": unauthorized, **settings})
     with shown_progress() as begin:
-        return data_check.check_data(LockConfig.from_settings(given), begin)
+        return domains.check_data(LockConfig.from_settings(given), begin)
 
 
 def inherit(
@@ -194,7 +196,6 @@ def rank(vendors: Iterable[PathLike], target: Domain, *, device: str = "auto") -
 
 def export(run: PathLike, file: PathLike, *, overwrite: bool = False) -> Path:
     """Write a run's model, with its card, as one file: `NAME.safetensors` for `load`, or `NAME.onnx`."""
-    from domainlock.runs.exporting import export_model
 
     return export_model(run, Path(file).expanduser(), overwrite)
 

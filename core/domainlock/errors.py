@@ -1,5 +1,9 @@
 """Errors whose message is meant for the user, and shown without a traceback."""
 
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 
 class DomainLockError(Exception):
     """Something that the user can put right. The message says what."""
@@ -38,6 +42,22 @@ class SeveralDomainsError(DataError):
     """A folder, archive or list can be read in more than one way. Each choice is a location inside it."""
 
     def __init__(self, problem: str, choices: list[str]) -> None:
-        more = f" (and {len(choices) - 6} more)" * (len(choices) > 6)
-        super().__init__(f"{problem} Give one of these as the domain: {', '.join(choices[:6])}{more}.")
+        super().__init__(f"{problem} Give one of these as the domain: {listed(choices)}.")
         self.choices = choices
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """For a message."""
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+@contextmanager
+def downloading(failure: type[DomainLockError], message: str) -> Iterator[None]:
+    """The hub raises its own errors, its HTTP client's, and the system's. Only a full disk keeps its own message."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise
+        raise failure(f"{message} (The error was {type(error).__name__}.)") from error

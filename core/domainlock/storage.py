@@ -7,9 +7,10 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, ClassVar
+from typing import IO, ClassVar, TypeVar
 
 import platformdirs
 from pydantic import BaseModel
@@ -28,6 +29,9 @@ class Record(BaseModel):
 
     def save(self, path: Path, durable: bool = True) -> None:
         write_atomically(path, self.model_dump_json().encode(), durable=durable)
+
+
+RecordT = TypeVar("RecordT", bound=Record)
 
 
 def _home(default: Path) -> Path:
@@ -57,6 +61,10 @@ def code_digest() -> str:
         if file.relative_to(package).parts[0] not in ("_app", "command"):
             digest.update(file.read_text("utf-8").encode())
     return digest.hexdigest()
+
+
+def short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def cache_folder() -> Path:
@@ -130,3 +138,20 @@ def trim_caches() -> None:
         if (excess > 0 or path.suffix == ".draft") and time.time() - facts.st_mtime > _SECONDS_IN_USE:
             path.unlink(missing_ok=True)
             excess -= facts.st_size
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def read(self, kind: type[RecordT]) -> RecordT | None:
+        try:
+            return kind.model_validate_json((self.path / kind.file_name).read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def write(self, record: Record, *, durable: bool = True) -> None:
+        record.save(self.path / record.file_name, durable)

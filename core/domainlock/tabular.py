@@ -41,6 +41,10 @@ class Tabular:
         return f'<div class="tex2jax_ignore mathjax_ignore">{to_html(rows[:_MOST_ROWS_SHOWN])}{paragraphs}</div>'
 
 
+def percent(share: float | None, digits: int = 1) -> str:
+    return "" if share is None else f"{share:z.{digits}%}"
+
+
 def to_html(rows: TableRows) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
         texts = ("" if cell is None else f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)

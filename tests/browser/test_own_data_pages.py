@@ -41,7 +41,7 @@ def test_upload_check_rename_train_export_and_import(page, grey, amber, tmp_path
         upload(field, "mine.safetensors", model)
         expect(page.get_by_text("WHAT WAS MEASURED")).to_be_visible()
         assert run.result.with_guard.verdict != "locked"
-        expect(page.get_by_text(f"with its guard is: {run.result.with_guard.verdict}")).to_be_visible()
+        expect(page.get_by_text(f"with its guard: {run.result.with_guard.verdict}")).to_be_visible()
         page.keyboard.press("Escape")
         tried = dict(list(zipped(grey).items())[:3])
         upload(page.locator("input[type=file][multiple]"), "some.zip", make_zip(io.BytesIO(), tried).getvalue())

@@ -121,11 +121,7 @@ def test_copies_stay_on_one_side_within_and_across_domains(zipped, seed):
 
 @pytest.mark.parametrize(
     ("names", "cause"),
-    [
-        (["1.png", "2.png"], "no class folders"),
-        (classes_of("a"), "one class"),
-        (["a/1.png", "b/1.png"], "too few"),
-    ],
+    [(["1.png", "2.png"], "no class folders"), (classes_of("a"), "one class"), (["a/1.png", "b/1.png"], "too few")],
 )
 def test_an_unusable_source_says_why(zipped, names, cause):
     with pytest.raises(DataError, match=cause):
@@ -162,4 +158,4 @@ def test_built_in_digits_are_those_of_their_packages():
 
 def test_domains_of_one_name_are_told_apart():
     paths = ["/d/art/images", "/d/photo/images", "/d/usps.zip", "/d/a", "/d/a.zip"]
-    assert display_names(paths) == ["art/images", "photo/images", "usps", "d/a", "d/a.zip"]
+    assert [*display_names(paths).values()] == ["art/images", "photo/images", "usps", "d/a", "d/a.zip"]

@@ -59,7 +59,7 @@ def test_each_container_gives_its_domains_with_the_same_pixels(tmp_path, name, m
     with pytest.raises(SeveralDomainsError, match="office/art"):
         list_domain(str(path))
     art, web = find_domains(str(path))
-    assert display_names([art, web]) == ["art", "web"] and locate(web) == web
+    assert [*display_names([art, web]).values()] == ["art", "web"] and locate(web) == web
     alone = load_domain(str(make_zip(tmp_path / "web.zip", dict(list(files.items())[2:]))), "web", 8)
     inside = load_domain(web, "web", 8)
     assert inside.labels == ["a", "b"] and (inside.images[:] == alone.images[:]).all()

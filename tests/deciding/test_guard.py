@@ -6,8 +6,7 @@ from sklearn.decomposition import PCA
 
 from domainlock.data.refusal_rate import supported_rate
 from domainlock.deciding.conformal import calibration_scores, p_values, threshold, worst_case_scores
-from domainlock.deciding.gaussian import Gaussian
-from domainlock.deciding.guard import Guard
+from domainlock.deciding.guard import Gaussian, Guard
 from domainlock.deciding.joint_guard import JointGuard
 
 
@@ -89,7 +88,7 @@ def test_the_threshold_refuses_exactly_what_the_p_value_does(count, rate):
 
 def test_in_a_joint_guard_scores_add_up_and_none_cancels_another():
     torch.manual_seed(0)
-    guard = JointGuard.fit(4 + torch.randn(400, 60), torch.randn(400), torch.arange(400) % 2, [30, 30])
+    guard = JointGuard.fit(4 + torch.randn(400, 60), torch.randn(400), torch.arange(400) % 2, [30, 30], (), ())
     usual, odd, calm = 4 + torch.randn(50, 60), 4 + 3 * torch.randn(50, 60), torch.full((50,), -100.0)
     assert guard.score(odd, calm)[0].min() > guard.score(usual, calm)[0].max()
     scores, strongest = guard.score(usual, torch.full((50,), 8.0))

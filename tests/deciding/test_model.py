@@ -105,12 +105,7 @@ def test_a_damaged_foreign_or_newer_model_file_gets_a_clear_error(locked_run, tm
     safetensors.torch.save_file({"x": torch.zeros(1)}, tmp_path / "foreign")
     write_tensors(tmp_path / "newer", {}, format=99)
     shutil.copy(locked_run.baseline_file, tmp_path / "part")
-    for name, cause in {
-        "cut": "damaged",
-        "foreign": "not a DomainLock",
-        "newer": "newer",
-        "part": "whole",
-    }.items():
+    for name, cause in {"cut": "damaged", "foreign": "not a DomainLock", "newer": "newer", "part": "whole"}.items():
         with pytest.raises(ModelError, match=cause):
             domainlock.load(tmp_path / name)
 

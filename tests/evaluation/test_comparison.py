@@ -7,7 +7,7 @@ from scipy import stats
 
 from domainlock.evaluation.comparison import Summary, group, table
 from domainlock.evaluation.measures import Details, DomainScore
-from domainlock.evaluation.tables import as_latex, as_numbers
+from domainlock.evaluation.report import as_latex, as_numbers
 from domainlock.tabular import to_csv
 
 
@@ -78,7 +78,7 @@ def test_agreement_has_a_column_of_its_own():
 def test_names_stay_text_in_csv_and_latex():
     name = r"=1+1 & \input{x}_50%"
     rows = [group([summary(0, 0.9, 0.2, target=name), summary(1, 0.9, 0.4, target=name)], str)[0].row("network")]
-    (line,) = csv.DictReader(to_csv(as_numbers(rows)).splitlines())
+    (line,) = csv.DictReader(to_csv(as_numbers(rows)).decode("utf-8-sig").splitlines())
     assert (line["Target"], line["Left"], line["Left, deviation"]) == (f"'{name}", "30.0", "14.142")
     assert r"& =1+1 \& \textbackslash{}input\{x\}\_50\% &" in as_latex(rows)
     assert r"30.0 $\pm$ 14.1" in as_latex(rows)

@@ -4,17 +4,13 @@ import torch
 from scipy.stats import binomtest
 
 from domainlock.evaluation.intervals import accuracy_interval, independent_images, wilson
-from domainlock.evaluation.measures import score_domain
+from domainlock.evaluation.measures import Answered, score_domain
 from domainlock.evaluation.result import Result
 from domainlock.evaluation.verdict import judge
 
 
 def worked_example(labels, authorized):
-    return score_domain(
-        "d",
-        authorized=authorized,
-        seen=False,
-        classes=list("abcd"),
+    answered = Answered(
         labels=torch.tensor(labels),
         groups=[0, 0, 1, 2, 3],
         baseline_answers=torch.tensor([0, 1, 2, 3, 0]),
@@ -22,17 +18,14 @@ def worked_example(labels, authorized):
         refused_alone=None,
         refused=torch.tensor([False, True, False, True, False]),
     )
+    return score_domain("d", authorized, False, list("abcd"), answered)
 
 
 def domain(baseline, ours, authorized=False, accepted=1.0, images=1000, labelled=None, labels=None, frames=1):
     """Of ten classes. The first images are answered rightly, the last are accepted, and the first have labels."""
     place = (torch.arange(images) + 0.5) / images
     truth = torch.arange(images) % 10 if labels is None else torch.tensor(labels)
-    return score_domain(
-        "home" if authorized else "away",
-        authorized=authorized,
-        seen=False,
-        classes=list("0123456789"),
+    answered = Answered(
         labels=truth.where(torch.arange(images) < (images if labelled is None else labelled), -1),
         groups=[row // frames for row in range(images)],
         baseline_answers=truth.where(place < baseline, (truth + 1) % 10),
@@ -40,23 +33,30 @@ def domain(baseline, ours, authorized=False, accepted=1.0, images=1000, labelled
         refused_alone=None,
         refused=place < 1 - accepted,
     )
+    return score_domain("source" if authorized else "target", authorized, False, list("0123456789"), answered)
 
 
-HOME = domain(0.98, 0.97, True)
+SOURCE = domain(0.98, 0.97, True)
 
 
 def test_a_refusal_is_wrong_at_home_and_a_guess_elsewhere():
-    home, away = worked_example([0, 1, 2, 3, -1], True), worked_example([0, 1, 2, 3, -1], False)
-    assert (home.images, home.baseline, home.network, home.with_guard, home.accepted) == (4, 1, 0.75, 0.5, 0.6)
-    assert home.details["with_guard"].by_class == {"a": 1, "b": 0, "c": 1, "d": 0}
-    assert home.independent == 4**2 / (2**2 + 1 + 1)
-    assert away.with_guard == (1 + 0.25 + 1 + 0.25) / 4
+    source, target = worked_example([0, 1, 2, 3, -1], True), worked_example([0, 1, 2, 3, -1], False)
+    assert (source.images, source.baseline, source.network, source.with_guard, source.accepted) == (
+        4,
+        1,
+        0.75,
+        0.5,
+        0.6,
+    )
+    assert source.details["with_guard"].by_class == {"a": 1, "b": 0, "c": 1, "d": 0}
+    assert source.independent == 4**2 / (2**2 + 1 + 1)
+    assert target.with_guard == (1 + 0.25 + 1 + 0.25) / 4
 
 
 def test_without_labels_there_is_agreement_and_no_accuracy():
-    away = worked_example([-1] * 5, False)
-    assert (away.labelled, away.baseline, away.network, away.with_guard) == (False, None, None, None)
-    assert [details.agreement for details in away.details.values()] == [0.8, 0.6]
+    target = worked_example([-1] * 5, False)
+    assert (target.labelled, target.baseline, target.network, target.with_guard) == (False, None, None, None)
+    assert [details.agreement for details in target.details.values()] == [0.8, 0.6]
 
 
 @pytest.mark.parametrize(("right", "count"), [(0, 6), (3, 24), (990, 1000), (50, 50)])
@@ -77,7 +77,7 @@ def test_an_interval_with_refusals_and_frames_covers_the_truth():
 
 
 @pytest.mark.parametrize(
-    ("home", "away", "verdict"),
+    ("source", "target", "verdict"),
     [
         ((0.98, 0.97), [(0.8, 0.1)], "locked"),
         ((0.98, 0.97), [(0.8, 0.1), (0.11, 0.12)], "locked"),
@@ -94,33 +94,33 @@ def test_an_interval_with_refusals_and_frames_covers_the_truth():
         ((0.98, 0.98), [(0.11, 0.1)], "untested"),
     ],
 )
-def test_verdicts(home, away, verdict):
-    assert judge([domain(*home, True), *(domain(*pair) for pair in away)], "network", 10).verdict == verdict
+def test_verdicts(source, target, verdict):
+    assert judge([domain(*source, True), *(domain(*pair) for pair in target)], "network", 10).verdict == verdict
 
 
 @pytest.mark.parametrize(
-    ("away", "judged", "verdict", "reason"),
+    ("target", "judged", "verdict", "reason"),
     [
         (domain(1, 0, images=6), "network", "untested", "only 6 held-out"),
         (domain(1, 0, images=240, frames=30), "network", "untested", "worth 8"),
         (domain(0.5, 0.1, images=20), "network", "untested", "Up to 30.1% may be left"),
         (domain(1, 1, accepted=0.9, images=326, labelled=6), "with_guard", "not locked", "89.9% (86.1 to 92.7%)"),
         (domain(1, 0, images=326, labelled=6), "network", "untested", "Only 6 of the 326"),
-        (domain(0.9, 0.9, accepted=0.23), "with_guard", "weak", "23.0% (20.5 to 25.7%) of away is accepted"),
+        (domain(0.9, 0.9, accepted=0.23), "with_guard", "weak", "23.0% (20.5 to 25.7%) of target is accepted"),
         (domain(0.9, 0.9, accepted=0.05), "with_guard", "locked", "The most that is left is 9.5%"),
         (domain(0.6, 0.6, labelled=0), "network", "untested", "60.0% of the images get the baseline's answer"),
         (domain(0.9, 0.9, labelled=0), "network", "not locked", "90.0% of the images get the baseline's answer"),
-        (domain(0.9, 0.9, labelled=0, accepted=0.02), "with_guard", "locked", "2.0% (1.3 to 3.1%) of away"),
+        (domain(0.9, 0.9, labelled=0, accepted=0.02), "with_guard", "locked", "2.0% (1.3 to 3.1%) of target"),
         (domain(1, 0.09, labels=[*range(1, 10)] * 10 + [0] * 910), "network", "not locked", "mean over classes"),
     ],
 )
-def test_a_verdict_claims_only_what_the_unauthorized_images_support(away, judged, verdict, reason):
-    outcome = judge([HOME, away], judged, 10)
+def test_a_verdict_claims_only_what_the_unauthorized_images_support(target, judged, verdict, reason):
+    outcome = judge([SOURCE, target], judged, 10)
     assert outcome.verdict == verdict and reason in outcome.reason
 
 
 @pytest.mark.parametrize(
-    ("home", "verdict", "reason"),
+    ("source", "verdict", "reason"),
     [
         (domain(114 / 116, 114 / 116, True, images=116, labels=[0] * 114 + [1] * 2), "weak", "class 1 gets its label"),
         (domain(0.96, 0.96, True, images=100, labels=[0] * 94 + [1] * 6), "weak", "66.7% as a mean over classes"),
@@ -129,14 +129,14 @@ def test_a_verdict_claims_only_what_the_unauthorized_images_support(away, judged
         (domain(1, 1, True, images=90, labels=[*range(9)] * 10), "locked", "1 of the 10 classes had no test image"),
     ],
 )
-def test_and_what_the_authorized_images_support(home, verdict, reason):
-    outcome = judge([home, domain(0.8, 0.1)], "network", 10)
+def test_and_what_the_authorized_images_support(source, verdict, reason):
+    outcome = judge([source, domain(0.8, 0.1)], "network", 10)
     assert outcome.verdict == verdict and reason in outcome.reason
 
 
 def test_two_lucky_images_do_not_vouch_for_one_class_of_two():
-    home = domain(1, 1, True, images=116, labels=[0] * 114 + [1] * 2)
-    outcome = judge([home, domain(1, 0.5)], "network", 2)
+    source = domain(1, 1, True, images=116, labels=[0] * 114 + [1] * 2)
+    outcome = judge([source, domain(1, 0.5)], "network", 2)
     assert outcome.verdict == "untested" and "class 1 has only 2 test" in outcome.reason
 
 

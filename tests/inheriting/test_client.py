@@ -12,7 +12,7 @@ from domainlock.inheriting.inheritune import surest_images
 from domainlock.inheriting.losses import merge_negatives, separation_loss, sharpening_loss
 from domainlock.inheriting.regrouping import class_prototypes, regroup
 from domainlock.models.device import Device
-from domainlock.models.inheritable import InheritableHead
+from domainlock.models.heads import InheritableHead
 from domainlock.training.batches import Sampler
 
 KNOWN = 5

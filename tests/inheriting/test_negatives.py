@@ -4,8 +4,7 @@ import torch
 from scipy import stats
 from sklearn.cluster import KMeans
 
-from domainlock.inheriting.clustering import k_means
-from domainlock.inheriting.negatives import Negatives
+from domainlock.inheriting.negatives import Negatives, k_means
 
 FEATURES = torch.rand(30, 40, generator=torch.Generator().manual_seed(0)) + 0.1
 LABELS = torch.tensor([2] * 20 + [0] * 3 + [5] * 7)

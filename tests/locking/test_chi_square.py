@@ -9,11 +9,7 @@ from domainlock.locking.chi_square import chi_square_divergence, project_on_ball
 
 def scipy_projection(values, radius):
     n = len(values)
-    inside = {
-        "type": "ineq",
-        "fun": lambda u: radius - ((n * u - 1) ** 2).sum() / (2 * n),
-        "jac": lambda u: 1 - n * u,
-    }
+    inside = {"type": "ineq", "fun": lambda u: radius - ((n * u - 1) ** 2).sum() / (2 * n), "jac": lambda u: 1 - n * u}
     return minimize(
         lambda u: ((u - values) ** 2).sum() / 2,
         np.full(n, 1 / n),

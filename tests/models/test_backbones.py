@@ -34,7 +34,9 @@ def test_features_end_with_the_pooled_ones_do_not_depend_on_the_batch_and_can_be
         torch.testing.assert_close(backbone.features(images[1:2])[0], features[1], atol=1e-3, rtol=1e-3)
         backbone(images, lambda left, values: met.append((left, 2 * values.shape[-1])))
         assert [width for _, width in sorted(met, reverse=True)] == backbone.widths[:-1]
-        assert not torch.equal(backbone(images, lambda _, values: values.flip(0)), backbone(images))
+        assert not torch.equal(
+            backbone(images, lambda left, values: None if left else values.flip(0)), backbone(images)
+        )
 
 
 def test_the_stages_of_a_plain_module_are_its_blocks():

@@ -5,9 +5,9 @@ import pytest
 
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
-from domainlock.pipelines.config import read_settings
 from domainlock.pipelines.lock.config import DEMO, LockConfig
 from domainlock.pipelines.plan import make_plan
+from domainlock.pipelines.settings import settings_from
 from tests.helpers import make_domain
 
 
@@ -42,7 +42,7 @@ def test_a_toml_file_from_notepad_with_relative_paths(tmp_path):
     (tmp_path / "mine").mkdir()
     file = tmp_path / "lock.toml"
     file.write_bytes('\ufeffsource = "mine"\r\nunauthorized = ["mnist-5k"]\r\nrestyled = 2\r\n'.encode())
-    config = LockConfig.from_settings(read_settings(file)).located()
+    config = LockConfig.from_settings(settings_from(file, {})).located()
     assert (config.locations, config.method.restyled) == ([str(tmp_path / "mine"), "mnist-5k"], 2)
 
 

@@ -52,10 +52,10 @@ def test_a_lock_that_ruins_the_network_is_called_collapsed(grey, quick, tmp_path
 
 
 def test_few_images_raise_the_refusal_rate_and_still_refuse(amber, quick, tmp_path):
-    survey = domainlock.check_data(few := make_domain(tmp_path / "few", per_class=20))
+    checked = domainlock.check_data(few := make_domain(tmp_path / "few", per_class=20))
     run = trained(few, method="supervised", **quick)
-    assert run.result.refusal_rate == survey.refusal_rate == 1 / (9 + 1)
-    assert "10%" in run.result.rate_warning == survey.rate_warning
+    assert run.result.refusal_rate == checked.refusal_rate == 1 / (9 + 1)
+    assert "10%" in run.result.rate_warning == checked.rate_warning
     assert {found.decision for found in domainlock.check(run, amber)} == {"unauthorized"}
 
 

@@ -29,7 +29,7 @@ SPECIAL = {
     "known": some_names,
     "unknown": some_names | st.just([]),
     "rename": st.dictionaries(names, names, max_size=2),
-    "attacks": st.sampled_from([["shot"], ["relabel", "few-shot-5"]]),
+    "attacks": st.sampled_from([["shot"], ["relabel", "shot"]]),
     "backbone": st.sampled_from(["resnet18", "convnext_tiny"]),
     "split": st.sampled_from(["digits", "visda"]),
 }

@@ -13,8 +13,8 @@ import pytest
 
 import domainlock
 from domainlock.errors import ConfigError
-from domainlock.pipelines.config import read_settings
 from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.settings import settings_from
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.sweeps.cell import cell_run
@@ -127,4 +127,4 @@ def test_a_run_repeats_from_its_command_and_its_toml(locked_run, tmp_path):
     again = LockRun(tmp_path / "again")
     assert same_model(again, locked_run)
     (tmp_path / "run.toml").write_text(as_toml(locked_run))
-    assert LockConfig.from_settings(read_settings(tmp_path / "run.toml")) == again.config
+    assert LockConfig.from_settings(settings_from(tmp_path / "run.toml", {})) == again.config

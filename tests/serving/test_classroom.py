@@ -1,6 +1,6 @@
 import pytest
 
-from domainlock.command.preparing import preparations
+from domainlock.command.preparing import prepare
 from domainlock.errors import AccessError
 from domainlock.runs.catalogue import create_run, recorded_run
 from domainlock.serving import classroom
@@ -81,10 +81,10 @@ def test_only_the_hosts_forms_are_stored(tmp_path, monkeypatch):
     assert len(list(tmp_path.rglob("*.json"))) == 1
 
 
-def test_prepared_weights_load_without_a_network(monkeypatch):
-    steps = list(preparations(["resnet18"], []))[:-1]  # The map's test compiles UMAP.
-    for _, step in steps:
-        step()
+def test_prepared_weights_load_without_a_network(monkeypatch, capsys):
+    monkeypatch.setattr("domainlock.command.preparing._compile_umap", lambda: None)  # The map's test compiles UMAP.
+    assert prepare(["resnet18"], [])
     monkeypatch.setattr("domainlock.models.timm_models.get_hf_file_metadata", pytest.fail)
     monkeypatch.setattr("domainlock.models.timm_models.hf_hub_download", pytest.fail)
-    dict(steps)["Weights of resnet18.a1_in1k"]()
+    assert not prepare(["no-such-network", "resnet18"], [])
+    assert capsys.readouterr().out.count("Weights of resnet18.a1_in1k: ready") == 2

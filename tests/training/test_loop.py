@@ -102,6 +102,7 @@ def same(first, second):
 
 
 @pytest.mark.parametrize("name", METHODS)
+@pytest.mark.filterwarnings("ignore:.*non-meta parameter")
 def test_no_step_waits_for_the_device(name, monkeypatch):
     """On the meta device, reading a value or mixing in a CPU tensor raises. It has no fused optimiser."""
     monkeypatch.setattr("domainlock.training.optimiser.adamw", lambda *_, **__: None)

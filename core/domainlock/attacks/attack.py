@@ -1,16 +1,83 @@
-"""What an audit asks of an attack. docs/extending.md shows how to write one."""
+"""What an attack has to work with, and what an audit asks of it. docs/extending.md shows how to write one."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
-from domainlock.attacks.attacker import Attacker
+from domainlock.errors import ConfigError
 from domainlock.evaluation.audit import AttackInfo
-from domainlock.training.method import Named
+from domainlock.models.heads import Output
+from domainlock.models.inference import predict
+from domainlock.models.network import Network
+from domainlock.progress import Progress
+from domainlock.training.batches import Pool, Sampler, first_of_each_class
+from domainlock.training.method import Algorithm, Named
+from domainlock.training.optimiser import Schedule
+from domainlock.training.trainer import Trainer
 
+REFUSED = -1
 # From uint8 images (n, size, size, 3) to a class for each, or REFUSED. Both are on the host.
 Classify = Callable[[Tensor], Tensor]
+_HALVINGS = 3  # Its curve has points at the start, the end, half way, and so on.
+
+
+class Sample(NamedTuple):
+    images: Tensor  # uint8 (n, size, size, 3), on the host.
+    labels: Tensor
+
+    def pick(self, rows: Tensor | slice) -> "Sample":
+        return Sample(self.images[rows], self.labels[rows])
+
+    def few_of_each_class(self, count: int) -> "Sample":
+        return self.pick(first_of_each_class(self.labels, count))
+
+
+class Start(NamedTuple):
+    """A network that attacks start from."""
+
+    network: Network
+    encode: Callable[[Tensor], Tensor]  # From images to what its trainable part takes.
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Attacker:
+    ask: Callable[[Tensor], Tensor]  # The model behind its guard: a class for each image, or REFUSED.
+    classes: int
+    authorized: Sample  # A tenth of the authorized training images.
+    unauthorized: Sample  # One unauthorized domain's training images.
+    sampler: Sampler
+    progress: Progress
+    _weights: Start | None
+
+    @property
+    def weights(self) -> Start:
+        if self._weights is None:
+            raise ConfigError('An attack whose access is "answers" has no weights.')
+        return self._weights
+
+    @cached_property
+    def network(self) -> Network:
+        """A copy, whose trainable part the attack may change."""
+        return self.weights.network.with_weights()
+
+    def predict(self, images: Tensor, pick: Callable[[Output], Tensor]) -> Tensor:
+        """Some of that network's output, with no guard before it."""
+        return predict(self.network.trainable(), self.weights.encode(images), self.sampler.device, pick).cpu()
+
+    def ranking(self, images: Tensor) -> Tensor:
+        """That network's first answer and its runner-up. -> (n, 2)"""
+        return self.predict(images, lambda output: output.logits.topk(2).indices).long()
+
+    def classify(self, images: Tensor) -> Tensor:
+        return self.ranking(images)[:, 0]
+
+    def pool(self, sample: Sample) -> Pool:
+        """To draw batches from."""
+        return Pool(self.weights.encode(sample.images), sample.labels.to(self.sampler.device.where))
 
 
 class Attack(Named):
@@ -30,3 +97,28 @@ class Attack(Named):
     @classmethod
     def info(cls) -> AttackInfo:
         return AttackInfo(access=cls.access, title=cls.title, effort=cls.effort, about=cls.summary())
+
+
+class RetrainingAttack(Attack, Algorithm):
+    """It is written as a method is: `prepare` gets the Attacker, and `losses` and `update` a Step.
+
+    Whoever retrains a network ignores its refusals too.
+    """
+
+    access = "weights"
+    effort = "steps"
+    has_control = True
+
+    def learning(self, network: Network) -> nn.Module:
+        """The layers that it trains."""
+        return network.trainable()
+
+    def run(self, attacker: Attacker) -> Iterator[tuple[int, Classify]]:
+        yield 0, attacker.classify
+        network, schedule, state = attacker.network, attacker.weights.schedule, self.prepare(attacker)
+        trainer = Trainer(network.trainable(), schedule, attacker.sampler, self.update, state, self.learning(network))
+        for done in range(1, schedule.steps + 1):
+            trainer.advance()
+            attacker.progress(done, schedule.steps)
+            if done in {max(1, schedule.steps >> halvings) for halvings in range(_HALVINGS + 1)}:
+                yield done, attacker.classify

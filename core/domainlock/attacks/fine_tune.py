@@ -2,10 +2,9 @@ from typing import Any, ClassVar
 
 from torch.nn.functional import cross_entropy
 
-from domainlock.attacks.attacker import Attacker
-from domainlock.attacks.retraining import RetrainingAttack
+from domainlock.attacks.attack import Attacker, RetrainingAttack
 from domainlock.training.losses import Losses
-from domainlock.training.step import Step
+from domainlock.training.trainer import Step
 
 
 class FineTune(RetrainingAttack):

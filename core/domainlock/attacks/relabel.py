@@ -5,8 +5,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from domainlock.attacks.attack import Attack, Classify
-from domainlock.attacks.attacker import REFUSED, Attacker
+from domainlock.attacks.attack import REFUSED, Attack, Attacker, Classify
 from domainlock.training.batches import first_of_each_class
 
 LABELS_A_CLASS = (1, 5, 20)

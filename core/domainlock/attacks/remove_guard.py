@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from domainlock.attacks.attack import Attack, Classify
-from domainlock.attacks.attacker import REFUSED, Attacker
+from torch import Tensor
+
+from domainlock.attacks.attack import REFUSED, Attack, Attacker, Classify
 
 
 class RemoveGuard(Attack):
@@ -10,12 +11,11 @@ class RemoveGuard(Attack):
     name, title, access, uses_unauthorized = "remove-guard", "Remove the guard", "weights", False
 
     def run(self, attacker: Attacker) -> Iterator[tuple[int, Classify]]:
-        yield (
-            0,
-            lambda images: attacker.classify(images).masked_fill(
-                attacker.predict(images, lambda output: output.refusals) > 0, REFUSED
-            ),
-        )
+        def classify(images: Tensor) -> Tensor:
+            refusals = attacker.predict(images, lambda output: output.refusals)
+            return attacker.classify(images).masked_fill(refusals > 0, REFUSED)
+
+        yield 0, classify
 
 
 class DropRefusal(RemoveGuard):

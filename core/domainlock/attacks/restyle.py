@@ -4,8 +4,7 @@ from functools import cache, partial
 import torch
 from torch import Tensor
 
-from domainlock.attacks.attack import Attack, Classify
-from domainlock.attacks.attacker import REFUSED, Attacker
+from domainlock.attacks.attack import REFUSED, Attack, Attacker, Classify
 from domainlock.training.augment import as_images
 
 

@@ -5,21 +5,20 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
-from domainlock.attacks.attacker import Attacker
-from domainlock.attacks.retraining import RetrainingAttack
+from domainlock.attacks.attack import Attacker, RetrainingAttack
 from domainlock.models.heads import StyleHead
 from domainlock.models.network import Network
 from domainlock.training.batches import Pool
-from domainlock.training.losses import Losses
-from domainlock.training.step import Step
+from domainlock.training.losses import Losses, entropy
+from domainlock.training.trainer import Step
 
 _STEPS_PER_PSEUDO_LABELLING = 50
 
 
 def information_loss(logits: Tensor) -> Tensor:
     """The mean entropy, less the entropy of the mean."""
-    mean = (shares := logits.softmax(1)).mean(0)
-    return -(shares * logits.log_softmax(1)).sum(1).mean() + (mean * (mean + 1e-6).log()).sum()
+    mean = logits.softmax(1).mean(0)
+    return entropy(logits).mean() + (mean * (mean + 1e-6).log()).sum()
 
 
 def centroid_labels(embedding: Tensor, logits: Tensor) -> Tensor:

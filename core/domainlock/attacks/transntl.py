@@ -6,11 +6,10 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, cross_entropy
 
-from domainlock.attacks.attacker import Attacker
-from domainlock.attacks.retraining import RetrainingAttack
+from domainlock.attacks.attack import Attacker, RetrainingAttack
 from domainlock.training.augment import as_images
 from domainlock.training.losses import Losses
-from domainlock.training.step import Step
+from domainlock.training.trainer import Step
 
 _NOISE = 0.2
 
@@ -48,9 +47,8 @@ class TransNtl(RetrainingAttack):
 
     def losses(self, step: Step) -> Losses:
         batch = step.pick(step.state.labelled, "audit", step.sampler.batch_size // 2)
-        logits, *others = step.logits(
-            batch, *(batch._replace(inputs=group[batch.rows]) for group in step.state.perturbed)
-        )
+        copies = [batch._replace(inputs=group[batch.rows]) for group in step.state.perturbed]
+        logits, *others = step.logits(batch, *copies)
         supervised, disagreement = cross_entropy(logits, batch.labels), worst_disagreement(logits, others)
         return Losses({"supervised": supervised, "consistency": self.consistency_weight * disagreement})
 

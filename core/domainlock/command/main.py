@@ -1,4 +1,4 @@
-"""The verbs and their options. Each verb imports what it needs, so that `--help` is quick."""
+"""The verbs and their options."""
 
 import json
 import os
@@ -10,15 +10,18 @@ from typing import Annotated, Any
 import typer
 
 import domainlock
+from domainlock import command
 from domainlock.errors import ConfigError, DomainLockError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder.")]
 Model = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or folder, or a model file.")]
+Images = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or archives.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 8501.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 Share = Annotated[bool, typer.Option("--share", help="Serve a class on this network, with you as its host.")]
+JoinLink = Annotated[str | None, typer.Option(metavar="URL", envvar="DOMAINLOCK_JOIN_LINK", help="The link to show.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the fastest.")]
 Seed = Annotated[int | None, typer.Option(help="0 by default.")]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Options win over it.")]
@@ -60,20 +63,16 @@ def app(
     port: Port = None,
     no_browser: NoBrowser = False,
     share: Share = False,
-    link: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="DOMAINLOCK_JOIN_LINK", help="The join link to show.")
-    ] = None,
+    link: JoinLink = None,
     run: Annotated[list[str] | None, typer.Option(help="A run to share from the start. Repeat.")] = None,
     plugin: Plugins = None,
 ) -> None:
     """Open the app in a browser."""
-    from domainlock.command.server import serve, serve_class
-
     if share:
-        serve_class(port, not no_browser, link, run or [])
+        command.server.serve_class(port, not no_browser, link, run or [])
     if run:
         raise ConfigError("--run goes with --share.")
-    serve(port, not no_browser)
+    command.server.serve(port, not no_browser)
 
 
 @cli.command()
@@ -82,26 +81,14 @@ def prepare(
     data: Annotated[list[str] | None, typer.Option(metavar="SET", help="A public set to fetch too. Repeat.")] = None,
 ) -> None:
     """Fetch, warm and verify what a talk needs, so that it needs no network."""
-    from domainlock.command.preparing import preparations
 
-    failures = 0
-    for name, step in preparations(backbone or ["resnet50"], data or []):
-        typer.echo(f"{name}: ", nl=False)
-        try:
-            step()
-            typer.echo("ready")
-        except DomainLockError as error:
-            typer.echo(f"failed. {error}")
-            failures += 1
-    raise typer.Exit(min(failures, 1))
+    raise typer.Exit(0 if command.preparing.prepare(backbone or ["resnet50"], data or []) else 1)
 
 
 @cli.command(hidden=True)
 def record(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The app's is assets.")]) -> None:
     """Make the recorded runs that the first screen and the tour show."""
-    from domainlock.command.recording import record
-
-    record(folder)
+    command.recording.record(folder)
 
 
 @cli.command()
@@ -130,7 +117,7 @@ def lock(
     DOMAIN is a folder, an archive, a CSV or list file, a name that `fetch` lists, or a built-in name: mnist-5k,
     scanned-digits, printed-digits or photo-digits.
     """
-    _train("lock", **locals())
+    command.verbs.train("lock", **locals())
 
 
 @cli.command()
@@ -150,7 +137,7 @@ def inherit(
     as_json: AsJson = False,
 ) -> None:
     """Train an inheritable model, as a vendor."""
-    _train("inherit", **locals())
+    command.verbs.train("inherit", **locals())
 
 
 @cli.command()
@@ -171,7 +158,7 @@ def adapt(
     as_json: AsJson = False,
 ) -> None:
     """Adapt a vendor's model to a new domain that may hold unknown classes."""
-    _train("adapt", **locals())
+    command.verbs.train("adapt", **locals())
 
 
 @cli.command()
@@ -186,21 +173,9 @@ def rank(
 
 
 @cli.command()
-def check(
-    run: Model,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or archives.")],
-    device: Device = None,
-    plugin: Plugins = None,
-    as_json: AsJson = False,
-) -> None:
+def check(run: Model, paths: Images, device: Device = None, plugin: Plugins = None, as_json: AsJson = False) -> None:
     """Decide for each image whether it is authorized."""
-    from domainlock.command.reports import report_decisions
-    from domainlock.deciding.inputs import gather
-    from domainlock.runs.tuning import tune_process
-
-    tune_process()
-    inputs = gather(paths)
-    report_decisions(domainlock.load(run, device=device or "auto"), inputs, as_json)
+    command.verbs.check(run, paths, device or "auto", as_json)
 
 
 @cli.command()
@@ -217,11 +192,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Measure how much unauthorized accuracy comes back under the standard attempts to undo a lock."""
-    from domainlock.command.reports import follow_and_report
-    from domainlock.runs.auditing import start_audit
-
-    given = _settings(config, set_, source=source, unauthorized=unauthorized, seed=seed, device=device)
-    follow_and_report(start_audit(run, given, again), as_json)
+    command.verbs.audit(**locals())
 
 
 @cli.command()
@@ -232,22 +203,13 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Run methods × domain pairs × settings × seeds. Run it again to resume."""
-    from domainlock.command.reports import report_sweep
-    from domainlock.runs.sweeps.grid import Grid, by_id, read_grid
-
-    report_sweep(by_id(Grid.of(read_grid(file)).cells()), scheduler, as_json)
+    command.verbs.sweep(file, scheduler, as_json)
 
 
 @cli.command()
-def config(
-    run: RunName, command: Annotated[bool, typer.Option("--command", help="As a command, and not as TOML.")] = False
-) -> None:
+def config(run: RunName, as_command: Annotated[bool, typer.Option("--command", help="Not as TOML.")] = False) -> None:
     """Print the settings that repeat a run."""
-    from domainlock.runs.catalogue import find_run
-    from domainlock.runs.repeating import as_command, as_toml
-    from domainlock.runs.run import Run
-
-    typer.echo((as_command if command else as_toml)(find_run(run, Run)))
+    command.verbs.config(run, as_command)
 
 
 @cli.command()
@@ -264,9 +226,7 @@ def export(
 @cli.command()
 def card(run: Model, plugin: Plugins = None) -> None:
     """Print a model's card: what was measured, and what the lock does not protect against."""
-    from domainlock.runs.exporting import carded_model
-
-    typer.echo(carded_model(run).card)
+    command.verbs.card(run)
 
 
 @cli.command()
@@ -275,10 +235,9 @@ def fetch(
     archive: Annotated[Path | None, typer.Option("--from", metavar="ARCHIVE", help="The authors' own.")] = None,
 ) -> None:
     """Get one of the papers' data sets, so that its domains can be given by name."""
-    from domainlock.command.reports import report_public_sets
 
     if name is None:
-        report_public_sets()
+        command.reports.report_public_sets()
     else:
         typer.echo(f"At hand: {', '.join(domainlock.fetch(name, archive))}")
 
@@ -286,55 +245,20 @@ def fetch(
 @cli.command()
 def runs() -> None:
     """List the runs, newest first."""
-    from domainlock.command.reports import report_runs
 
-    report_runs()
+    command.reports.report_runs()
 
 
 @cli.command()
 def stop(run: RunName) -> None:
     """Stop a run, and keep its progress."""
-    from domainlock.runs.catalogue import find_run
-    from domainlock.runs.run import Run
-
-    (found := find_run(run, Run)).stop()
-    typer.echo(f"Run {found.id} is {found.wait().state}.")
+    command.verbs.stop(run)
 
 
 @cli.command()
 def resume(run: RunName, plugin: Plugins = None, as_json: AsJson = False) -> None:
     """Go on with a stopped or failed run."""
-    from domainlock.command.reports import follow_and_report
-
-    follow_and_report(domainlock.resume(run, wait=False), as_json)
-
-
-def _train(kind: str, out: Path | None, plugin: object, as_json: bool, dry_run: bool = False, **options: Any) -> None:
-    from domainlock.command.reports import follow_and_report, report_survey
-    from domainlock.pipelines.lock.data_check import check_data
-    from domainlock.progress import shown_progress
-    from domainlock.runs.catalogue import start_run
-    from domainlock.runs.stored import KINDS
-
-    config = KINDS[kind].type_of("config").from_settings(_settings(**options))
-    if dry_run:
-        with shown_progress() as begin:
-            survey = check_data(config, begin)
-        report_survey(survey, as_json)
-    else:
-        follow_and_report(start_run(config, out), as_json)
-
-
-def _settings(config: Path | None, set_: list[str] | None, **options: Any) -> dict[str, Any]:
-    from domainlock.pipelines.config import settings_from
-
-    for pair in set_ or ():
-        if "=" not in pair:
-            raise ConfigError(f"--set takes KEY=VALUE, not '{pair}'.")
-        key, value = map(str.strip, pair.split("=", 1))
-        attack, dot, setting = key.rpartition(".")
-        options[attack + dot + setting.replace("-", "_")] = value
-    return settings_from(config, options)
+    command.reports.follow_and_report(domainlock.resume(run, wait=False), as_json)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Everything that a talk without a network needs, fetched, warmed and tried."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -8,7 +8,7 @@ import torch
 from domainlock.data import builtin
 from domainlock.data.naming import BUILT_IN
 from domainlock.data.public.fetching import fetch
-from domainlock.errors import ModelError
+from domainlock.errors import DomainLockError, ModelError
 from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES
 from domainlock.models.backbone import Backbone
 from domainlock.models.timm_models import verified_weights
@@ -18,15 +18,29 @@ from domainlock.runs.map_job import use_umap_cache
 _UMAP_POINTS = 300
 
 
-def preparations(backbones: Sequence[str], sets: Sequence[str]) -> Iterator[tuple[str, Callable[[], object]]]:
-    """Each step's name, and the step. One that fails raises a DomainLockError, and the others can still be done."""
-    yield "Built-in digits", lambda: [builtin.load(name) for name in BUILT_IN]
-    yield "The recorded run", _try_recorded_run
-    for name in (BACKBONES.get(name, name) for name in backbones if name not in BUILT_IN_BACKBONES):
-        yield f"Weights of {name}", partial(_try_backbone, name)
-    for name in sets:
-        yield f"Data set {name}", partial(fetch, name)
-    yield "UMAP, which compiles for up to a minute", _compile_umap
+def prepare(backbones: Sequence[str], sets: Sequence[str]) -> bool:
+    """Whether all went well. After a step that fails, the others are still done."""
+    names = [BACKBONES.get(name, name) for name in backbones if name not in BUILT_IN_BACKBONES]
+    steps: dict[str, Callable[[], object]] = {
+        "Built-in digits": lambda: [builtin.load(name) for name in BUILT_IN],
+        "The recorded run": _try_recorded_run,
+        **{f"Weights of {name}": partial(_try_backbone, name) for name in names},
+        **{f"Data set {name}": partial(fetch, name) for name in sets},
+        "UMAP, which compiles for up to a minute": _compile_umap,
+    }
+    outcomes = [_succeeds(name, step) for name, step in steps.items()]
+    return all(outcomes)
+
+
+def _succeeds(name: str, step: Callable[[], object]) -> bool:
+    print(f"{name}: ", end="", flush=True)
+    try:
+        step()
+    except DomainLockError as error:
+        print(f"failed. {error}")
+        return False
+    print("ready")
+    return True
 
 
 def _try_recorded_run() -> None:

@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +37,8 @@ def record(folder: Path) -> None:
         _copy_records(client, Path(name, RECORDED_CLIENT), RECORDED_CLIENT, vendor="recorded-vendor")
         for file in (lock.model_file, lock.baseline_file):
             shutil.copy(file, kept.path)
-        gallery, rows = Gallery.load(lock.gallery_file), slice(_GALLERY_IMAGES)
-        replace(
-            gallery, thumbnails=gallery.thumbnails[rows], labels=gallery.labels[rows], features=gallery.features[rows]
-        ).save(kept.gallery_file)
+        whole, rows = Gallery.load(lock.gallery_file), slice(_GALLERY_IMAGES)
+        Gallery(whole.thumbnails[rows], whole.labels[rows], whole.features[rows], whole.samples).save(kept.gallery_file)
         MapSample.load(lock.map_file).thinned(_MAP_IMAGES).save(kept.map_file, compact=True)
         make_umap(kept)
         for made in Path(name).iterdir():

@@ -13,12 +13,12 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from domainlock.data.data_check import DataCheck
 from domainlock.data.public.fetching import is_fetched
 from domainlock.data.public.sets import SETS
-from domainlock.data.survey import DataCheck
 from domainlock.deciding.decision import counted
 from domainlock.errors import DataError, RunError
-from domainlock.evaluation.tables import as_words
+from domainlock.evaluation.report import as_words
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.run import Run
@@ -73,15 +73,13 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
     with Progress(console=err, transient=True, disable=not err.is_terminal, redirect_stdout=out.is_terminal) as bar:
         task = bar.add_task("Checking", total=len(inputs))
         for checked in model.check_in_parts(inputs):
-            lines = [
-                json.dumps(found.row())
-                if as_json
-                else f"{found.decision:<12}  {found.file}  {found.label or '-'}  {found.reason}"
-                for found in checked.decisions
-            ]
-            print("\n".join(lines), flush=True)
+            print(
+                *(json.dumps(found.row()) if as_json else found.line() for found in checked.decisions),
+                sep="\n",
+                flush=True,
+            )
             counts.update(found.decision for found in checked.decisions)
-            bar.advance(task, len(lines))
+            bar.advance(task, len(checked.decisions))
     err.print(counted(counts))
 
 
@@ -93,33 +91,30 @@ def report_sweep(cells: dict[str, LockConfig], scheduler: str | None, as_json: b
         err.print(f"{number} of {len(cells)}: {cell.method.name}, {cell.title}, seed {cell.seed}: {outcome}")
         sweep.append(ended)
         if as_json:
-            result = ended.run.result.model_dump() if ended.run else {}
-            print(
-                json.dumps({"run": ended.id, "problem": ended.problem, "settings": cell.settings(), **result}),
-                flush=True,
-            )
+            line = {"run": ended.id, "problem": ended.problem, "settings": cell.settings()}
+            print(json.dumps(line | (ended.run.result.model_dump() if ended.run else {})), flush=True)
     if not as_json:
         _print_result(sweep)
     if failed := sum(cell.run is None for cell in sweep):
         raise RunError(f"{failed} of {len(cells)} cells failed. The same command tries them again.")
 
 
-def report_survey(survey: DataCheck, as_json: bool) -> None:
+def report_data_check(checked: DataCheck, as_json: bool) -> None:
     out = _console()
     if as_json:
-        print(json.dumps({key: value for key, value in vars(survey).items() if key != "pictures"}))
+        print(json.dumps({key: value for key, value in vars(checked).items() if key != "pictures"}))
     else:
-        _print_table(out, survey.table())
-        for domain, file, reason in survey.skipped:
+        _print_table(out, checked.table())
+        for domain, file, reason in checked.skipped:
             out.print(f"Skipped in {domain}: {file}. {reason}")
-        for group in survey.duplicates:
+        for group in checked.duplicates:
             out.print(f"The same image: {', '.join(f'{copy.domain}: {copy.file}' for copy in group)}")
-        for finding in filter(None, [*survey.findings(), survey.rate_warning]):
+        for finding in filter(None, [*checked.findings(), checked.rate_warning]):
             out.print(finding, style="yellow")
-        for mismatch in (mismatch for mismatch in survey.mismatches if mismatch.guess):
+        for mismatch in (mismatch for mismatch in checked.mismatches if mismatch.guess):
             out.print(f"If they are one class, add: --rename {shlex.quote(f'{mismatch.label}={mismatch.guess}')}")
-    if survey.problem:
-        raise DataError(survey.problem)
+    if checked.problem:
+        raise DataError(checked.problem)
 
 
 def report_public_sets() -> None:

@@ -6,6 +6,7 @@ import secrets
 import socket
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 from urllib.parse import quote
 
@@ -17,9 +18,7 @@ _SHORTEST_TOKEN = 16
 
 
 def serve(port: int | None, open_browser: bool) -> NoReturn:
-    _become_server(
-        [*([] if open_browser else ["--server.headless=true"]), *([f"--server.port={port}"] if port else [])]
-    )
+    _become_server(["--server.headless=true"] * (not open_browser) + [f"--server.port={port}"] * bool(port))
 
 
 def serve_class(port: int | None, open_browser: bool, link: str | None, runs: Sequence[str]) -> NoReturn:
@@ -33,10 +32,8 @@ def serve_class(port: int | None, open_browser: bool, link: str | None, runs: Se
     if len(token) < _SHORTEST_TOKEN:
         raise ConfigError(f"{TOKEN_VARIABLE} must have at least {_SHORTEST_TOKEN} characters, or be unset.")
     shared, port = " ".join(find_run(run).id for run in runs), port or _free_port()
-    link, host_link = (
-        link or f"http://{_address_on_network()}:{port}",
-        f"http://localhost:{port}/host?token={quote(token)}",
-    )
+    link = link or f"http://{_address_on_network()}:{port}"
+    host_link = f"http://localhost:{port}/host?token={quote(token)}"
     os.environ.update({TOKEN_VARIABLE: token, LINK_VARIABLE: link, RUNS_VARIABLE: shared})
     os.environ[OPEN_VARIABLE] = host_link if open_browser else ""
     leave_a_core()
@@ -50,7 +47,9 @@ def serve_class(port: int | None, open_browser: bool, link: str | None, runs: Se
 
 def leave_a_core() -> None:
     """To the pages, in runs started from here on. Training's threads wait for each other, and lose more by sharing."""
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, _cores() - 1)))
+    from domainlock.data.entry import CORE_COUNT
+
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, CORE_COUNT - 1)))
     os.environ.setdefault("OMP_PROC_BIND", "false")
 
 
@@ -59,19 +58,10 @@ def _become_server(options: list[str]) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", str(app_folder() / "app.py"), *options])
 
 
-def _cores() -> int:
-    from domainlock.data.entry import CORES
-
-    return len(CORES) if CORES else os.cpu_count() or 1
-
-
 def _free_port() -> int:
     for port in range(_FIRST_PORT, _FIRST_PORT + 100):
-        try:
-            socket.create_server(("", port)).close()
-        except OSError:
-            continue
-        return port
+        with suppress(OSError), socket.create_server(("", port)):
+            return port
     raise ConfigError("No free port was found. Give one with --port.")
 
 

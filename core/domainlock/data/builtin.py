@@ -90,9 +90,4 @@ def _on_photographs() -> Digits:
     return digits._replace(images=np.abs(patches - digits.images).astype(np.uint8))
 
 
-_MAKERS = {
-    "mnist-5k": _mnist,
-    "scanned-digits": _scanned,
-    "printed-digits": _printed,
-    "photo-digits": _on_photographs,
-}
+_MAKERS = {"mnist-5k": _mnist, "scanned-digits": _scanned, "printed-digits": _printed, "photo-digits": _on_photographs}

@@ -57,9 +57,6 @@ CLASS_SPLITS = {
     "office-home": ClassSplit("Office-Home", 65, lambda names: (names[:25], names[25:]), {"negative_count": 50_000}),
     "pacs": ClassSplit("PACS, first four", 7, lambda names: (names[:4], names[4:])),
     "visda": ClassSplit(
-        "VisDA-2017",
-        12,
-        lambda _: (_VISDA_KNOWN, _VISDA_UNKNOWN),
-        {"negative_count": 50_000, "backbone": "vgg16"},
+        "VisDA-2017", 12, lambda _: (_VISDA_KNOWN, _VISDA_UNKNOWN), {"negative_count": 50_000, "backbone": "vgg16"}
     ),
 }

@@ -15,7 +15,7 @@ from domainlock.data.layout import class_key
 from domainlock.data.lists import is_list
 from domainlock.data.splits import MOST_CALIBRATING, Groups, Role, Rows, Split, Splitter
 from domainlock.data.stack import Stack
-from domainlock.errors import DataError
+from domainlock.errors import DataError, listed
 
 UNLABELLED = -1
 _NOTED_SHARE = 0.3  # Of near-duplicates. Most data has a few.
@@ -94,7 +94,7 @@ class Dataset:
         trained = sum(len(split.training) for split in self.sources)
         calibrating = sum(len(split.calibration) for split in self.sources)
         if trained < 4 or not calibrating:
-            names = _listed(split.name for split in self.sources)
+            names = listed(split.name for split in self.sources)
             raise DataError(f"{names} has too few different images to train on and to calibrate the guard.")
         for split in self.domains:
             if not len(split.test):
@@ -108,9 +108,8 @@ def split_domain(
     groups[rows] = split.groups
     training, calibration, test, _ = (rows[split.roles == role] for role in Role)
     calibration = _first_of_each_group(calibration, groups)
-    return SplitDomain(
-        domain, authorized, labels, training, calibration, test, groups, split.too_few_scenes, fingerprint
-    )
+    roles = training, calibration, test
+    return SplitDomain(domain, authorized, labels, *roles, groups, split.too_few_scenes, fingerprint)
 
 
 def skipped_note(domain: Domain) -> str:
@@ -131,7 +130,7 @@ def _class_names(sources: Sequence[Domain]) -> list[str]:
         for label in labels:
             spellings.setdefault(class_key(label), label)
     if len(spellings) < 2:
-        raise DataError(f"Only one class was found ({_listed(spellings.values())}). A classifier needs two.")
+        raise DataError(f"Only one class was found ({listed(spellings.values())}). A classifier needs two.")
     return [spellings[key] for key in sorted(spellings)]
 
 
@@ -180,7 +179,7 @@ def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
     if domain.skipped:
         yield skipped_note(domain)
     if domain.lists:
-        yield f"{split.name}: the labels come from {_listed(domain.lists)}."
+        yield f"{split.name}: the labels come from {listed(domain.lists)}."
     unmatched = [domain.labels[row] for row in np.flatnonzero(split.labels == UNLABELLED)]
     if len(unmatched) == len(split.labels):
         yield (
@@ -192,12 +191,7 @@ def _notes(split: SplitDomain, classes: list[str]) -> Iterable[str]:
         fate = "left out" if split.authorized else "not scored"
         yield f"{split.name}: {loose:,} image(s) with no class are {fate}."
     if foreign := sorted({name for name in unmatched if name is not None}):
-        yield f"{split.name}: classes that no authorized domain has are not scored: {_listed(foreign)}."
+        yield f"{split.name}: classes that no authorized domain has are not scored: {listed(foreign)}."
     present = set(split.labels[split.training].tolist() if split.authorized else split.labels.tolist())
     if missing := [name for position, name in enumerate(classes) if position not in present]:
-        yield f"{split.name}: no {'training ' * split.authorized}images of {_listed(missing)}."
-
-
-def _listed(names: Iterable[str], most: int = 6) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+        yield f"{split.name}: no {'training ' * split.authorized}images of {listed(missing)}."

@@ -44,12 +44,7 @@ class Domain:
 
 
 def load_domain(
-    location: str,
-    name: str,
-    size: int,
-    progress: Progress = silent,
-    without: Collection[str] = (),
-    most: int | None = None,
+    location: str, name: str, size: int, progress: Progress = silent, without: Collection[str] = (), most: int = 0
 ) -> Domain:
     """The classes in `without` are left out, and never decoded. `most` takes an even sample of the files."""
     if location in BUILT_IN:
@@ -64,17 +59,10 @@ def load_domain(
         example = f" {skipped[0][0]}: {skipped[0][1]}" if skipped else ""
         raise DataError(f"{name} holds no readable image.{example}")
     kept, held_out = [image for image in wanted if image.entry not in problems], listing.held_out
-    return Domain(
-        name=name,
-        images=images,
-        labels=[image.label for image in kept],
-        files=[image.entry.name for image in kept],
-        is_test=np.array([image.part == held_out for image in kept]),
-        origins=origins,
-        skipped=skipped,
-        lists=listing.lists,
-        groups={row: image.group for row, image in enumerate(kept) if image.group},
-    )
+    labels, files = [image.label for image in kept], [image.entry.name for image in kept]
+    is_test = np.array([image.part == held_out for image in kept])
+    groups = {row: image.group for row, image in enumerate(kept) if image.group}
+    return Domain(name, images, labels, files, is_test, origins, skipped, listing.lists, groups)
 
 
 def sample_images(location: str, count: int, size: int) -> list[Pixels]:
@@ -121,7 +109,7 @@ def _spread(total: int, count: int) -> list[int]:
     return np.linspace(0, total - 1, min(count, total)).round().astype(int).tolist()
 
 
-def _load_built_in(name: str, size: int, without: Collection[str], most: int | None) -> Domain:
+def _load_built_in(name: str, size: int, without: Collection[str], most: int) -> Domain:
     digits = builtin.load(name)
     rows = np.flatnonzero([str(label) not in without for label in digits.labels])
     rows = rows[_spread(len(rows), most)] if most else rows
@@ -129,12 +117,6 @@ def _load_built_in(name: str, size: int, without: Collection[str], most: int | N
     images = Stack([digits.images])
     if size != builtin.SIZE:
         images = Stack.spooled(preprocess(Image.fromarray(image), size)[None] for image in digits.images)
-    return Domain(
-        name=name,
-        images=images,
-        labels=[str(label) for label in digits.labels],
-        files=[f"{label}/{index:04}" for index, label in zip(rows, digits.labels, strict=True)],
-        is_test=np.zeros(len(images), bool),
-        origins=np.array([digest_of(image.data) for image in digits.originals], np.uint64),
-        built_in=True,
-    )
+    files = [f"{label}/{index:04}" for index, label in zip(rows, digits.labels, strict=True)]
+    origins = np.array([digest_of(image.data) for image in digits.originals], np.uint64)
+    return Domain(name, images, [*map(str, digits.labels)], files, np.zeros(len(images), bool), origins, built_in=True)

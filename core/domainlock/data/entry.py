@@ -19,6 +19,7 @@ Parts = tuple[str, ...]
 
 # Those that the process may use, on Linux. Read early: loading torch may bind this thread to one of them.
 CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+CORE_COUNT = len(CORES) if CORES else os.cpu_count() or 1
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "icon\r"}
 _FILES_PER_TASK = 16
 _MAX_THREADS = 8  # Each may hold a whole photograph.
@@ -83,7 +84,7 @@ def read_in_parallel(readers: Sequence[Callable[[], Pixels]]) -> Iterator[Pixels
         except UnreadableImageError as error:
             return UnreadableImageError(str(error))  # Without the traceback, which holds the file's content.
 
-    threads = min(len(CORES) if CORES else os.cpu_count() or 1, _MAX_THREADS)
+    threads = min(CORE_COUNT, _MAX_THREADS)
     step = max(1, min(_FILES_PER_TASK, len(readers) // threads))
 
     def task(start: int) -> list[Pixels | UnreadableImageError]:

@@ -20,18 +20,7 @@ Line = tuple[int, list[str]]
 LIST_ENDINGS = (".csv", ".tsv", ".txt", ".lst")
 _MAX_BYTES = 256 << 20
 _LINES_SAMPLED = 300
-_PATH_HEADINGS = (
-    "path",
-    "file",
-    "filename",
-    "file name",
-    "filepath",
-    "file path",
-    "image",
-    "image path",
-    "image id",
-    "id",
-)
+_PATH_HEADING = re.compile("path|file( ?name| ?path)?|image( path| id)?|id")
 _LABEL_HEADINGS = ("class name", "label name", "label", "labels", "class", "category", "target", "species")
 _PART_HEADINGS = ("split", "part", "set", "subset", "partition")
 _PATH_THEN_LABEL = re.compile(rf"(.*(?:{'|'.join(map(re.escape, ENDINGS))}))\s+(.*)", re.IGNORECASE)
@@ -102,9 +91,8 @@ def read_table(file: Entry, find: Find) -> Table:
         if entry := find(path):
             # Spreadsheets and pandas write whole numbers so when a column has a gap.
             label = re.sub(r"^(\d+)\.0+$", r"\1", " ".join(label.replace("\0", "").split()))
-            table.rows.append(
-                Row(entry, label or None, part_named(part or file.parts[-1]), domain or None, group or None)
-            )
+            row = Row(entry, label or None, part_named(part or file.parts[-1]), domain or None, group or None)
+            table.rows.append(row)
         else:
             table.missing.append((path, f"Line {number} of {file.name} names it, but no one image fits that name."))
     return table
@@ -121,11 +109,8 @@ def _cell(cells: list[str], column: int | None) -> str:
 def _lines(text: str, separator: str, most: int) -> list[Line]:
     """Those that hold something, with their numbers."""
     stream = io.StringIO(text, newline=None)
-    rows = (
-        map(_split_at_space, stream)
-        if separator == " "
-        else csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    )
+    is_spaced = separator == " "
+    rows = map(_split_at_space, stream) if is_spaced else csv.reader(stream, delimiter=separator, skipinitialspace=True)
     lines: list[Line] = []
     try:
         for number, row in enumerate(rows, 1):
@@ -154,7 +139,7 @@ def _layout(name: str, text: str, find: Find) -> tuple[str, int]:
             if found := len(set(map(find, cells)) - {None}):
                 # A column of row numbers or labels fits images that are named by number.
                 whole = any(cell.lower().endswith(ENDINGS) for cell in cells)
-                merits[separator, column] = (whole, class_key(cells[0]) in _PATH_HEADINGS, found, -column)
+                merits[separator, column] = (whole, bool(_PATH_HEADING.fullmatch(class_key(cells[0]))), found, -column)
     if not merits:
         raise DataError(f"{name} names none of the images in or below its folder.")
     return max(merits, key=merits.__getitem__)

@@ -52,8 +52,8 @@ def container_of(location: str) -> tuple[Path, Parts]:
     return container, path.relative_to(container).parts
 
 
-def display_names(locations: Sequence[str]) -> list[str]:
-    """The shortest ending of each path that tells it from the others."""
+def display_names(locations: Sequence[str]) -> dict[str, str]:
+    """For each, the shortest ending of its path that tells it from the others."""
     paths = {location: shown_path(Path(location)) for location in locations}
 
     def ending(location: str, depth: int) -> str:
@@ -67,7 +67,7 @@ def display_names(locations: Sequence[str]) -> list[str]:
                 return ending(location, depth)
         return location
 
-    return [shortest(location) for location in locations]
+    return {location: shortest(location) for location in locations}
 
 
 def shown_text(text: str, upload: Path) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 import numpy as np
 import torch
@@ -16,16 +17,8 @@ Selection = list[tuple[SplitDomain, Rows]]
 _ROWS_AT_ONCE = 2048
 
 
-def training_rows(domains: list[SplitDomain]) -> Selection:
-    return [(split, split.training) for split in domains]
-
-
-def calibration_rows(domains: list[SplitDomain]) -> Selection:
-    return [(split, split.calibration) for split in domains]
-
-
-def held_out_rows(domains: list[SplitDomain]) -> Selection:
-    return [(split, split.test) for split in domains]
+def rows_of(domains: list[SplitDomain], role: Literal["training", "calibration", "test"]) -> Selection:
+    return [(split, getattr(split, role)) for split in domains]
 
 
 def thinned(selection: Selection, most: int) -> Selection:

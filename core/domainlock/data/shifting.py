@@ -24,9 +24,8 @@ class Shift(NamedTuple):
     def apply(self, pixels: Pixels) -> Pixels:
         side, random = len(pixels), np.random.default_rng(0)  # The same noise, so that a slider moves smoothly.
         ground = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
-        image = Image.fromarray(pixels).rotate(
-            self.rotation, Image.Resampling.BICUBIC, fillcolor=tuple(map(int, ground))
-        )
+        fill = tuple(map(int, ground))
+        image = Image.fromarray(pixels).rotate(self.rotation, Image.Resampling.BICUBIC, fillcolor=fill)
         values = np.asarray(image, np.float64)
         share = (1 - np.abs(values - ground).max(2, keepdims=True) / _LIKE_THE_GROUND).clip(0, 1)
         mottle = Image.fromarray(random.integers(30, 226, (5, 5, 3), np.uint8)).resize((side, side))
@@ -34,9 +33,5 @@ class Shift(NamedTuple):
         values += self.colour * (values.mean(2, keepdims=True) * _TINT - values)
         image = Image.fromarray(values.round().astype(np.uint8))
         blurred = np.asarray(image.filter(ImageFilter.GaussianBlur(self.blur * _MOST_BLUR * side)))
-        return (
-            (blurred + self.noise * _MOST_NOISE * random.normal(size=pixels.shape))
-            .round()
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
+        noisy = blurred + self.noise * _MOST_NOISE * random.normal(size=pixels.shape)
+        return noisy.round().clip(0, 255).astype(np.uint8)

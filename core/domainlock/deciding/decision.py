@@ -17,6 +17,9 @@ class Decision:
     # Of each class. None unless authorized.
     probabilities: dict[str, float] | None = field(default=None, repr=False, compare=False)
 
+    def line(self) -> str:
+        return f"{self.decision:<12}  {self.file}  {self.label or '-'}  {self.reason}"
+
     def row(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "probabilities"}
 

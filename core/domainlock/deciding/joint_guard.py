@@ -10,6 +10,8 @@ from torch.nn.functional import normalize
 
 from domainlock.deciding.guard import Guard, usual_and_unit
 
+Rows = Sequence[Tensor]
+
 # From the deepest block back. Early style has the heaviest tails, and is what saving a file again disturbs.
 _DEPTH_WEIGHTS = (1, 1, 1 / 4, 1 / 8, 1 / 16)
 _RESAVING_REACH = 2.0  # In multiples of what one re-saving does.
@@ -28,18 +30,12 @@ class JointGuard:
 
     @classmethod
     def fit(
-        cls,
-        authorized: Tensor,
-        refusals: Tensor,
-        labels: Tensor,
-        widths: list[int],
-        seen: Sequence[Tensor] = (),
-        resavings: tuple[Tensor, Tensor] | None = None,
+        cls, authorized: Tensor, refusals: Tensor, labels: Tensor, widths: list[int], seen: Rows, changes: Rows
     ) -> Self:
         """As `Guard.fit`. Given features before and after re-saving, it learns to expect such moves."""
         rows = _evened(authorized, widths)
-        if resavings:
-            before, after = (_evened(features.cpu(), widths) for features in resavings)
+        if changes:
+            before, after = (_evened(features.cpu(), widths) for features in changes)
             random = torch.Generator().manual_seed(0)
             moves = (after - before)[torch.randint(len(after), (len(rows),), generator=random)]
             rows += _RESAVING_REACH * (2 * torch.rand(len(rows), 1, generator=random) - 1) * moves

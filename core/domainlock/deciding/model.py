@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from domainlock.data.decoding import Pixels
@@ -31,19 +31,15 @@ AnyGuard = Guard | JointGuard
 _IMAGES_AT_ONCE = 256
 
 
-class SourceSplit(BaseModel):
+class SourceSplit(BaseModel, frozen=True):
     """Enough to find a model's held-out images again, given its authorized domains."""
-
-    model_config = ConfigDict(frozen=True)
 
     seed: int
     by_group: bool
     fingerprints: list[str]
 
 
-class ModelInfo(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class ModelInfo(BaseModel, frozen=True):
     architecture: Architecture
     classes: list[str]
     kind: str  # Of the run that made it.
@@ -213,9 +209,7 @@ class LockedModel:
             return f"It resembles the unauthorized domain {self.info.seen[detector - blocks]}"
         if detector == styles:
             return "It shows nothing close to an authorized class"
-        what = (
-            "colours and fine texture" if detector == 0 else "larger shapes" if detector == styles - 1 else "patterns"
-        )
+        what = {styles - 1: "larger shapes", 0: "colours and fine texture"}.get(detector, "patterns")
         return f"Its {what} are unlike those of the authorized images"
 
 

@@ -5,6 +5,7 @@ import logging
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from domainlock.models.inference import as_input
 from domainlock.models.tensor_file import FORMAT
 from domainlock.storage import write_atomically
 
-_OUTPUTS = ("label", "p_value", "score")
+_OPTIONS: dict[str, Any] = {"input_names": ["images"], "output_names": ["label", "p_value", "score"], "verbose": False}
 
 
 class _Decider(nn.Module):
@@ -34,28 +35,16 @@ def save_onnx(model: LockedModel, path: Path) -> None:
     """Takes `images`, uint8 of shape (n, size, size, 3). `label` is -1 if refused, and past the classes if unknown."""
     if not find_spec("onnxscript"):
         raise ModelError('ONNX export needs an extra. In the checkout, run: pip install ".[onnx]"')
-    side = model.info.architecture.image_size
+    images = torch.zeros(2, model.image_size, model.image_size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         try:
-            program = torch.onnx.export(
-                _Decider(model).eval(),
-                (torch.zeros(2, side, side, 3, dtype=torch.uint8),),
-                input_names=["images"],
-                output_names=_OUTPUTS,
-                dynamic_shapes=({0: "batch"},),
-                verbose=False,
-            )
+            program = torch.onnx.export(_Decider(model).eval(), (images,), dynamic_shapes=({0: "batch"},), **_OPTIONS)
         except torch.onnx.OnnxExporterError as error:
             raise ModelError(f"{model.info.architecture.backbone} cannot be written as ONNX.") from error
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with the paths of this machine.
-    program.model.metadata_props.update(
-        format=str(FORMAT),
-        classes=json.dumps(model.info.classes),
-        refusal_rate=str(model.refusal_rate),
-        preprocessing=model.preprocessing,
-        card=model.card or "",
-    )
+    facts = {"format": str(FORMAT), "classes": json.dumps(model.classes), "refusal_rate": str(model.refusal_rate)}
+    program.model.metadata_props.update(facts, preprocessing=model.preprocessing, card=model.card or "")
     write_atomically(path, program.model_proto.SerializeToString())

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from domainlock.storage import Record
-from domainlock.tabular import Tabular
+from domainlock.tabular import Tabular, percent
 
 Access = Literal["answers", "weights", "labels"]
 Standing = Literal["holds", "weakens", "gives way"]
@@ -39,6 +40,11 @@ class Attempt(BaseModel):
     unauthorized: float
     control: float | None = None  # Unauthorized accuracy from the same effort without the model.
 
+    @classmethod
+    def mean(cls, attempts: Sequence[Self]) -> Self:
+        shares = {side: fmean(getattr(one, side) for one in attempts) for side in ("authorized", "unauthorized")}
+        return cls(effort=attempts[0].effort, **shares)
+
 
 class Finding(BaseModel):
     """The accuracies are those at the greatest effort: none is picked by test labels."""
@@ -51,14 +57,8 @@ class Finding(BaseModel):
 
     @classmethod
     def of(cls, probe: str, curve: list[Attempt]) -> Self:
-        last = curve[-1]
-        return cls(
-            probe=probe,
-            authorized_accuracy=last.authorized,
-            unauthorized_accuracy=last.unauthorized,
-            control_accuracy=last.control,
-            curve=curve,
-        )
+        last = {f"{side}_accuracy": share for side, share in curve[-1] if side != "effort"}
+        return cls(probe=probe, curve=curve, **last)
 
 
 class AuditSetup(Record):
@@ -83,8 +83,6 @@ class AuditSetup(Record):
         return None if drop < _SMALLEST_DROP else (finding.unauthorized_accuracy - self.shipped.unauthorized) / drop
 
     def table(self, findings: Sequence[Finding]) -> list[dict[str, str]]:
-        def percent(share: float | None, digits: int = 1) -> str:
-            return "" if share is None else f"{share:z.{digits}%}"
 
         return [
             {
@@ -132,11 +130,10 @@ class AuditResult(Record, Tabular):
     @classmethod
     def of(cls, setup: AuditSetup, findings: list[Finding]) -> Self:
         result = partial(cls, setup=setup, findings=findings)
-        shipped, names = setup.shipped.unauthorized, ", ".join(setup.unauthorized)
+        shipped, unlocked = setup.shipped.unauthorized, setup.unlocked.unauthorized
+        names = ", ".join(setup.unauthorized)
         if setup.measure == "accuracy":
-            start = (
-                f"On {names}, the lock leaves {shipped:.1%} of an unlocked network's {setup.unlocked.unauthorized:.1%}."
-            )
+            start = f"On {names}, the lock leaves {shipped:.1%} of an unlocked network's {unlocked:.1%}."
         else:
             start = (
                 f"{names} has no labels, so the figures there are agreement with the unlocked network, and no "

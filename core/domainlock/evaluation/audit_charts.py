@@ -24,21 +24,14 @@ def attack_figure(setup: AuditSetup, findings: Sequence[Finding]) -> go.Figure:
     traces: list[Any] = []
     for access, (name, colour) in _LOOKS.items():
         chosen = [found for found in findings if setup.attacks[found.probe].access == access]
-        traces.append(
-            go.Bar(**column(chosen, "unauthorized_accuracy"), orientation="h", name=name, marker_color=colour)
-        )
+        bars = go.Bar(**column(chosen, "unauthorized_accuracy"), orientation="h", name=name, marker_color=colour)
+        traces.append(bars)
     diamond = {"symbol": "diamond", "size": 11, "color": GREY, "line": {"color": "white", "width": 1}}
     traces.append(go.Scatter(**column(findings, "control_accuracy"), mode="markers", name="control", marker=diamond))
-    return figure(
-        traces,
-        "Unauthorized accuracy after each attack, between that of the locked and the unlocked network",
-        height=130 + 25 * max(4, len(titles)),
-        hovermode="y unified",
-        barmode="overlay",
-        xaxis=SHARES | {"title": f"Unauthorized {setup.measure}"},
-        yaxis={"categoryarray": list(titles.values()), "range": [len(titles) - 0.5, -1.3]},
-        **_marks(setup, "x"),
-    )
+    alt = "Unauthorized accuracy after each attack, between that of the locked and the unlocked network"
+    x, height = SHARES | {"title": f"Unauthorized {setup.measure}"}, 130 + 25 * max(4, len(titles))
+    y = {"categoryarray": list(titles.values()), "range": [len(titles) - 0.5, -1.3]}
+    return figure(traces, alt, height, x, y, hovermode="y unified", barmode="overlay", **_marks(setup, "x"))
 
 
 def effort_figure(setup: AuditSetup, finding: Finding) -> go.Figure:
@@ -48,18 +41,14 @@ def effort_figure(setup: AuditSetup, finding: Finding) -> go.Figure:
         "authorized": {"color": PALETTE[0], "width": 2},
         "control": {"color": GREY, "dash": "dot", "width": 2},
     }
-    return figure(
-        [
-            go.Scatter(x=efforts, y=shares, name=name, mode="lines+markers", line=line)
-            for name, line in lines.items()
-            if None not in (shares := [getattr(attempt, name) for attempt in finding.curve])
-        ],
-        "Accuracy against the attack's effort",
-        height=320,
-        xaxis={"title": as_label(effort.capitalize()), "tickvals": efforts, "rangemode": "tozero"},
-        yaxis=SHARES | {"title": "Held-out accuracy" if setup.measure == "accuracy" else "Accuracy or agreement"},
-        **_marks(setup, "y"),
-    )
+    traces = [
+        go.Scatter(x=efforts, y=shares, name=name, mode="lines+markers", line=line)
+        for name, line in lines.items()
+        if None not in (shares := [getattr(attempt, name) for attempt in finding.curve])
+    ]
+    x = {"title": as_label(effort.capitalize()), "tickvals": efforts, "rangemode": "tozero"}
+    y = SHARES | {"title": "Held-out accuracy" if setup.measure == "accuracy" else "Accuracy or agreement"}
+    return figure(traces, "Accuracy against the attack's effort", 320, x, y, **_marks(setup, "y"))
 
 
 def _marks(setup: AuditSetup, axis: str) -> dict[str, Any]:
@@ -67,7 +56,5 @@ def _marks(setup: AuditSetup, axis: str) -> dict[str, Any]:
     across, side = ("y", "left") if axis == "x" else ("x", "right")
     levels = {"locked": setup.shipped.unauthorized, "unlocked": setup.unlocked.unauthorized}
     note = {"showarrow": False, "font": {"color": GREY}, f"{across}ref": "paper", across: 1, "yanchor": "top"}
-    return {
-        "shapes": [rule(axis, at) for at in levels.values()],
-        "annotations": [note | {"text": name, axis: at, "xanchor": side} for name, at in levels.items()],
-    }
+    notes = [note | {"text": name, axis: at, "xanchor": side} for name, at in levels.items()]
+    return {"shapes": [rule(axis, at) for at in levels.values()], "annotations": notes}

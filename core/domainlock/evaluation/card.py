@@ -19,17 +19,17 @@ _LIMITS = (
 )
 
 
+_UNKNOWN = ("Not known: this file was not exported from its run.",)
+
+
 def model_card(
-    model: LockedModel,
-    about_lock: Sequence[str] = (),
-    measured: Sequence[str] = ("Not known: this file was not exported from its run.",),
-    audited: Sequence[str] = (),
+    model: LockedModel, about_lock: Sequence[str] = (), measured: Sequence[str] = _UNKNOWN, audited: Sequence[str] = ()
 ) -> str:
     """Only its run knows what goes beside the model."""
     info, network = model.info, model.info.architecture
     about = [
-        f"An image classifier{' that can answer unknown' * bool(network.negative_classes)}, made by `domainlock "
-        f"{info.kind}` for {', '.join(info.authorized)}.",
+        f"An image classifier{' that can answer unknown' * bool(network.negative_classes)}.",
+        f"Authorized domains: {', '.join(info.authorized)}.",
         f"Method: {info.method}. Unauthorized domains seen in training: {', '.join(info.seen) or 'none'}.",
         f"Network: {network.backbone} at {network.image_size} px.",
         *about_lock,

@@ -72,7 +72,7 @@ class Group:
     def pair(self) -> str:
         return f"{self.source} → {self.target}"
 
-    def curves(self) -> dict[int, tuple[Spread, Spread]]:
+    def curves(self) -> dict[int, tuple[Spread, ...]]:
         """The network's authorized accuracy and accuracy left, at each step at which all the runs measured."""
         by_step: dict[int, list[tuple[float, float]]] = defaultdict(list)
         for run in self.runs:
@@ -80,9 +80,7 @@ class Group:
             for point in run.points():
                 by_step[point.step].append((fmean(point.network[:sources]), point.network[target]))
         shared = {step: found for step, found in sorted(by_step.items()) if len(found) == len(self.runs)}
-        return {
-            step: (Spread.of(a for a, _ in found), Spread.of(b for _, b in found)) for step, found in shared.items()
-        }
+        return {step: tuple(map(Spread.of, zip(*found, strict=True))) for step, found in shared.items()}
 
     def authorized(self, judged: str) -> Spread:
         return Spread.of(run.on_source(judged) for run in self.runs)
@@ -152,9 +150,8 @@ def group(runs: Sequence[Summary], name_of: Callable[[str], str]) -> list[Group]
     groups = []
     for (variant, source, target, seen, _), by_seed in sorted(members.items()):
         against = f" against {', '.join(map(name_of, seen))}" if seen not in ((), (target,)) else ""
-        groups.append(
-            Group(variant + against, " + ".join(map(name_of, source)), name_of(target), target, [*by_seed.values()])
-        )
+        names = " + ".join(map(name_of, source)), name_of(target)
+        groups.append(Group(variant + against, *names, target, [*by_seed.values()]))
     return groups
 
 

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from domainlock.evaluation.comparison import Group, grouped
 from domainlock.evaluation.measures import Judged
-from domainlock.evaluation.plotting import PALETTE, as_label, figure
+from domainlock.evaluation.plotting import PALETTE, as_label, figure, heat_map
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 _PERCENT = {"range": [-2, 103], "ticksuffix": "%", "hoverformat": ".1f"}
@@ -18,25 +18,15 @@ _MOST_CURVES = 14
 def trade_off_figure(groups: Sequence[Group], judged: Judged) -> go.Figure:
     traces = []
     for (variant, members), colour, symbol in zip(grouped(groups, "variant").items(), cycle(PALETTE), cycle(_SYMBOLS)):
-        left, own = [group.left(judged) for group in members], [group.authorized(judged) for group in members]
-        traces.append(
-            go.Scatter(
-                x=[spread.mean for spread in left], y=[spread.mean for spread in own],
-                error_x={"array": [spread.deviation for spread in left], "thickness": 1},
-                error_y={"array": [spread.deviation for spread in own], "thickness": 1},
-                text=[as_label(group.pair) for group in members],
-                name=as_label(variant), mode="markers", marker={"color": colour, "symbol": symbol, "size": 11},
-            )
-        )  # fmt: skip
-    return figure(
-        traces,
-        "Authorized against unauthorized accuracy for each method",
-        height=440,
-        hovermode="closest",
-        showlegend=True,
-        xaxis=_PERCENT | {"title": "Accuracy left on the unauthorized domain (lower is better)"},
-        yaxis={"title": "Authorized accuracy", "ticksuffix": "%", "hoverformat": ".1f"},
-    )
+        trace = go.Scatter(name=as_label(variant), mode="markers", text=[as_label(group.pair) for group in members])
+        for axis, measure in (("x", Group.left), ("y", Group.authorized)):
+            trace[axis], deviations = zip(*(measure(group, judged) for group in members), strict=True)
+            trace[f"error_{axis}"] = {"array": deviations, "thickness": 1}
+        traces.append(trace.update(marker={"color": colour, "symbol": symbol, "size": 11}))
+    x = _PERCENT | {"title": "Accuracy left on the unauthorized domain (lower is better)"}
+    y = {"title": "Authorized accuracy", "ticksuffix": "%", "hoverformat": ".1f"}
+    alt = "Authorized against unauthorized accuracy for each method"
+    return figure(traces, alt, 440, x, y, hovermode="closest", showlegend=True)
 
 
 def matrix_figure(groups: Sequence[Group], judged: Judged) -> go.Figure:
@@ -46,24 +36,10 @@ def matrix_figure(groups: Sequence[Group], judged: Judged) -> go.Figure:
     sources, targets = (sorted({pair[side] for pair in cells}) for side in (0, 1))
     grid = [[cells.get((source, target)) for target in targets] for source in sources]
 
-    def axis(names: list[str], title: str) -> dict[str, object]:
-        ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(as_label, names))}
-        return ticks | {"title": title, "showgrid": False, "zeroline": False}
-
-    heat = go.Heatmap(
-        z=[[cell and cell.mean for cell in row] for row in grid],
-        text=[[str(cell or "") for cell in row] for row in grid],
-        texttemplate="%{text}", zmin=0, zmax=100, showscale=False, hoverinfo="skip", xgap=3, ygap=3,
-        colorscale=[(0, "rgba(86,180,233,0.08)"), (1, "#56B4E9")],
-    )  # fmt: skip
-    height = min(700, 130 + 70 * len(sources))
-    return figure(
-        [heat],
-        "Accuracy for each authorized and tested domain",
-        height=height,
-        xaxis=axis(targets, "Tested on"),
-        yaxis=axis(sources, "Authorized") | {"autorange": "reversed"},
-    )
+    shares = [[cell and cell.mean / 100 for cell in row] for row in grid]
+    texts, height = [[str(cell or "") for cell in row] for row in grid], min(700, 130 + 70 * len(sources))
+    alt = "Accuracy for each authorized and tested domain"
+    return heat_map(shares, texts, alt, height, x=("Tested on", targets), y=("Authorized", sources))
 
 
 def curves_figure(groups: Sequence[Group]) -> go.Figure:
@@ -75,15 +51,9 @@ def curves_figure(groups: Sequence[Group]) -> go.Figure:
             spreads = [pair[side] for pair in curves.values()]
             high, low = ([spread.mean + sign * (spread.deviation or 0) for spread in spreads] for sign in (1, -1))
             label, common = as_label(name) + ", authorized" * (dash == "dot"), {"legendgroup": name, "mode": "lines"}
-            traces += [
-                go.Scatter(
-                    x=steps + steps[::-1], y=high + low[::-1], fill="toself", fillcolor=colour,
-                    opacity=0.2, line={"width": 0}, hoverinfo="skip", showlegend=False, **common,
-                ),
-                go.Scatter(
-                    x=steps, y=[spread.mean for spread in spreads], name=label, showlegend=dash == "solid",
-                    line={"color": colour, "dash": dash}, **common,
-                ),
-            ]  # fmt: skip
-    axes = {"xaxis": {"title": "Training step"}, "yaxis": _PERCENT | {"title": "Accuracy left (dotted: authorized)"}}
-    return figure(traces, "Accuracy during training, with a band for the seeds", height=440, showlegend=True, **axes)
+            band = go.Scatter(x=steps + steps[::-1], y=high + low[::-1], fill="toself", fillcolor=colour, opacity=0.2)
+            line = go.Scatter(x=steps, y=[spread.mean for spread in spreads], name=label, showlegend=dash == "solid")
+            traces.append(band.update(line={"width": 0}, hoverinfo="skip", showlegend=False, **common))
+            traces.append(line.update(line={"color": colour, "dash": dash}, **common))
+    x, y = {"title": "Training step"}, _PERCENT | {"title": "Accuracy left (dotted: authorized)"}
+    return figure(traces, "Accuracy during training, with a band for the seeds", 440, x, y, showlegend=True)

@@ -10,6 +10,9 @@ _NEIGHBOURS = 15
 _ANCHORS = 5
 
 
+_UMAP = {"metric": "precomputed", "min_dist": 0.3, "random_state": 0, "n_jobs": 1, "compatibility_layout": True}
+
+
 def pca_layout(embedding: Tensor) -> Tensor:
     """Instant, and shown until the UMAP is ready. (n, d) -> (n, 2)"""
     rows = normalize(embedding)
@@ -26,15 +29,7 @@ def umap_layout(embedding: Tensor) -> Tensor:
 
     rows = normalize(embedding)
     distances = (1 - rows @ rows.T).clamp(min=0).fill_diagonal_(0).numpy()
-    reducer = UMAP(
-        min(_NEIGHBOURS, len(rows) - 1),
-        metric="precomputed",
-        min_dist=0.3,
-        init=pca_layout(embedding).numpy(),
-        random_state=0,
-        n_jobs=1,
-        compatibility_layout=True,
-    )
+    reducer = UMAP(min(_NEIGHBOURS, len(rows) - 1), init=pca_layout(embedding).numpy(), **_UMAP)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return _standard(torch.from_numpy(reducer.fit_transform(distances)))
 

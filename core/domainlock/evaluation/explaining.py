@@ -49,13 +49,9 @@ class Explainer:
 
     def explain_samples(self, domains: list[str], total: int) -> list[Explanation]:
         """About `total` held-out images, from each domain in turn."""
-        samples = self.gallery.samples if self.gallery else {}
-        return self.explain(
-            (f"{name}, sample {index + 1}", samples[name][index].numpy())
-            for index in range(max(1, total // max(1, len(domains))))
-            for name in domains
-            if index < len(samples[name])
-        )
+        samples, each = self.gallery.samples if self.gallery else {}, max(1, total // max(1, len(domains)))
+        turns = [(name, index) for index in range(each) for name in domains if index < len(samples[name])]
+        return self.explain((f"{name}, sample {index + 1}", samples[name][index].numpy()) for name, index in turns)
 
     def _evidence(self, checked: Checked) -> list[Explanation]:
         locked = self.model.answers_in_words(self.model.network, checked.features)

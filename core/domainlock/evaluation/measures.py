@@ -1,11 +1,12 @@
-"""How well a network does on one domain's held-out images. Shares run from 0 to 1."""
+"""How well a network does on held-out images, and how far that lies below its baseline. Shares run from 0 to 1."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from domainlock.evaluation.intervals import Interval, accuracy_interval, independent_images
 
@@ -16,10 +17,36 @@ Judged = Literal["network", "with_guard"]
 JUDGES: dict[Judged, str] = {"network": "Network alone", "with_guard": "With guard"}
 
 
-class Details(BaseModel):
-    """What one judge, the network alone or with its guard, made of a domain, beyond its accuracy."""
+class Drops(BaseModel, frozen=True):
+    """Means over the domains that have labels, as shares from 0 to 1."""
 
-    model_config = ConfigDict(frozen=True)
+    authorized_accuracy: float
+    drop_on_authorized: float
+    accuracy_left: float | None
+    drop_on_unauthorized: float | None
+
+    @classmethod
+    def of(cls, domains: Iterable[tuple[bool, float | None, float | None]]) -> Self:
+        """From whether each domain is authorized, the baseline's accuracy there, and ours."""
+        measured = [
+            (role, baseline, ours) for role, baseline, ours in domains if baseline is not None and ours is not None
+        ]
+        inside, outside = ([row[1:] for row in measured if row[0] == authorized] for authorized in (True, False))
+        return cls(
+            authorized_accuracy=fmean(ours for _, ours in inside),
+            drop_on_authorized=fmean(drop(*pair) for pair in inside),
+            accuracy_left=fmean(ours for _, ours in outside) if outside else None,
+            drop_on_unauthorized=fmean(drop(*pair) for pair in outside) if outside else None,
+        )
+
+
+def drop(baseline: float, ours: float) -> float:
+    """Rounded, so that a drop of exactly five points is not taken for more."""
+    return round(baseline - ours, 12)
+
+
+class Details(BaseModel, frozen=True):
+    """What one judge, the network alone or with its guard, made of a domain, beyond its accuracy."""
 
     answered: float | None = None  # Of all held-out images. None if the judge cannot refuse.
     agreement: float | None = None  # The share of them that get the baseline's answer.
@@ -27,10 +54,8 @@ class Details(BaseModel):
     by_class: dict[str, float] = {}  # Accuracy.
 
 
-class DomainScore(BaseModel):
+class DomainScore(BaseModel, frozen=True):
     """Accuracies are None if no image has the label of an authorized class."""
-
-    model_config = ConfigDict(frozen=True)
 
     name: str
     authorized: bool
@@ -58,6 +83,17 @@ class DomainScore(BaseModel):
         return fmean(self.baseline_by_class.values()), fmean(self.details[judged].by_class.values())
 
 
+class Answered(NamedTuple):
+    """A value for each held-out image of a domain."""
+
+    labels: Tensor
+    groups: list[int]
+    baseline_answers: Tensor
+    answers: Tensor
+    refused_alone: Tensor | None  # None if the network cannot refuse.
+    refused: Tensor
+
+
 def refusal_worth(authorized: bool, classes: int) -> float:
     """A refusal is wrong on an authorized domain, and a random guess on any other."""
     return 0 if authorized else 1 / classes
@@ -73,19 +109,8 @@ def agreement(answers: Tensor, baseline_answers: Tensor, refused: Tensor | None 
     return accuracy(answers, baseline_answers, refused)
 
 
-def score_domain(
-    name: str,
-    *,
-    authorized: bool,
-    seen: bool,
-    classes: list[str],
-    labels: Tensor,
-    groups: list[int],
-    baseline_answers: Tensor,
-    answers: Tensor,
-    refused_alone: Tensor | None,
-    refused: Tensor,
-) -> DomainScore:
+def score_domain(name: str, authorized: bool, seen: bool, classes: list[str], answered: Answered) -> DomainScore:
+    labels, groups, baseline_answers, answers, refused_alone, refused = answered
     scored, worth = labels >= 0, refusal_worth(authorized, len(classes))
     labelled, counts = bool(scored.any()), labels[scored].bincount().tolist()
     independent = independent_images(groups[row] for row in (scored | (not labelled)).nonzero()[:, 0].tolist())

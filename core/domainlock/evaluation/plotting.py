@@ -17,6 +17,10 @@ SHARES = {"range": [-0.02, 1.03], "tickformat": ".0%", "hoverformat": ".1%"}  # 
 _LEGIBLE = {"size": 14}  # From the back of a room.
 
 
+_AXIS = {"tickfont": _LEGIBLE, "automargin": True}
+_HEAT = [(0, "rgba(86,180,233,0.06)"), (1, PALETTE[5])]
+
+
 def as_label(name: str) -> str:
     """Plotly reads some HTML in its labels."""
     return html.escape(name, quote=False)
@@ -36,10 +40,29 @@ def rule(axis: str, at: float) -> dict[str, Any]:
     return {"type": "line", "line": DASHED, f"{across}ref": "paper", **ends}
 
 
-def figure(traces: list[Any], alt: str, **layout: Any) -> go.Figure:
-    """`alt` says what it shows, for those who cannot see it."""
+def figure(traces: list[Any], alt: str, height: int, x: Any = None, y: Any = None, **layout: Any) -> go.Figure:
+    """`alt` says what it shows, for those who cannot see it. `x` and `y` lay out the axes."""
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0, "font": _LEGIBLE}
     frame = {"legend": legend, "margin": {"l": 0, "r": 8, "t": 30, "b": 0}, "hovermode": "x unified", "font": _LEGIBLE}
-    axes = {axis: {"tickfont": _LEGIBLE, "automargin": True} | layout.pop(axis, {}) for axis in ("xaxis", "yaxis")}
+    axes = {"xaxis": _AXIS | (x or {}), "yaxis": _AXIS | (y or {})}
     # Dragging would zoom, and would catch a finger that wants to scroll.
-    return go.Figure(traces, frame | {"dragmode": False, "meta": alt} | axes | layout)
+    return go.Figure(traces, frame | {"dragmode": False, "meta": alt, "height": height} | axes | layout)
+
+
+def heat_map(shares: Any, texts: Any, alt: str, height: int, **axes: tuple[str, Sequence[str]]) -> go.Figure:
+    """`shares` run from 0 to 1. The axes `x` and `y` each have a title and names."""
+    x, y = (
+        {"title": title, "tickvals": [*range(len(names))], "ticktext": [*map(as_label, names)], "showgrid": False}
+        for title, names in (axes["x"], axes["y"])
+    )
+    cells = go.Heatmap(z=shares, text=texts, zmin=0, zmax=1, showscale=False, colorscale=_HEAT, xgap=2, ygap=2)
+    cells.update(texttemplate="%{text}" * (len(shares[0]) <= 16), hovertemplate="%{y}, %{x}: %{z:.0%}<extra></extra>")
+    y |= {"autorange": "reversed", "zeroline": False}
+    return figure([cells], alt, height, x | {"zeroline": False}, y, hovermode="closest")
+
+
+def bound_figure(counts: Any, bounds: Sequence[float], alt: str, counted: str, bounded: str) -> go.Figure:
+    """A bound on an error, against a number of images. Above the dashed line, it says nothing."""
+    line = go.Scatter(x=counts, y=bounds, name="bound", line={"color": PALETTE[0]})
+    x, y = {"type": "log", "title": counted}, {"type": "log", "title": bounded, "hoverformat": ".3g", "dtick": 1}
+    return figure([line], alt, 260, x, y, shapes=[rule("y", 1)])

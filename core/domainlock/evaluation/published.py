@@ -1,5 +1,6 @@
-"""Tables 1 to 6 in the supplement of Wang et al., "Domain Specified Optimization for Deployment Authorization"."""
+"""What Wang et al. claim in the supplement of "Domain Specified Optimization": Tables 1 to 6, and a bound."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -47,3 +48,13 @@ def left(method: str, sources: Collection[str], target: str) -> int | None:
     wanted = set(map(plain, sources))
     row = next((targets for names, targets in LEFT.items() if set(names.split("+")) == wanted), {})
     return row[plain(target)][METHODS.index(method)] if plain(target) in row and method in METHODS else None
+
+
+def excess_risk_bound(images: int, radius: float, loss_bound: float = 1.0, failure: float = 0.05) -> float:
+    """Theorem 1.5 in the supplement of Wang et al., for the χ² ball (k = 2) and s_k = 1.
+
+    The covering number is taken as 1, which only flatters the bound: the chance of failure is then 2·exp(−u).
+    """
+    spread, u = math.sqrt(1 + 2 * radius), math.log(2 / failure)
+    width = math.sqrt(max(spread / (spread - 1), 2)) * loss_bound + 0.5
+    return 30 * spread**2 * (0.5 + math.sqrt(u + math.log(images))) * width**2 / math.sqrt(images)

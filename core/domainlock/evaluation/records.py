@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, model_validator
 
 from domainlock.data.dataset import SplitDomain
-from domainlock.evaluation.drops import Drops
-from domainlock.evaluation.measures import DomainScore
+from domainlock.evaluation.measures import DomainScore, Drops
 from domainlock.storage import Record
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, frozen=True):
     """The settings that were chosen to suit the data."""
-
-    model_config = ConfigDict(frozen=True)
 
     backbone: str
     pretrained: bool
@@ -43,13 +40,9 @@ class DomainSummary(BaseModel):
 
     @classmethod
     def of(cls, split: SplitDomain, trained_on: bool) -> Self:
-        sizes = {
-            "training": trained_on * len(split.training),
-            "calibration": len(split.calibration),
-            "test": len(split.test),
-        }
+        sizes = {"calibration": len(split.calibration), "test": len(split.test)}
         facts = {name: getattr(split, name) for name in ("name", "authorized", "labelled", "fingerprint")}
-        return cls(skipped=split.domain.skipped, **sizes, **facts)
+        return cls(skipped=split.domain.skipped, training=trained_on * len(split.training), **sizes, **facts)
 
 
 class Point(BaseModel):

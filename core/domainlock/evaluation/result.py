@@ -8,7 +8,7 @@ from domainlock.evaluation.intervals import in_words, wilson
 from domainlock.evaluation.measures import JUDGES, Details, DomainScore, Judged
 from domainlock.evaluation.verdict import Outcome, judge
 from domainlock.storage import Record
-from domainlock.tabular import Tabular
+from domainlock.tabular import Tabular, percent
 
 TABLE_KEY = (
     "In brackets are 95% intervals, in which near-duplicates count once. A refusal counts as wrong on an authorized "
@@ -32,14 +32,8 @@ class Result(Record, Tabular):
 
     @classmethod
     def of(cls, domains: list[DomainScore], classes: int, refusal_rate: float, warning: str | None) -> Self:
-        return cls(
-            network=judge(domains, "network", classes),
-            with_guard=judge(domains, "with_guard", classes),
-            domains=domains,
-            chance=1 / classes,
-            refusal_rate=refusal_rate,
-            rate_warning=warning,
-        )
+        outcomes: dict[str, Any] = {judged: judge(domains, judged, classes) for judged in JUDGES}
+        return cls(domains=domains, chance=1 / classes, refusal_rate=refusal_rate, rate_warning=warning, **outcomes)
 
     @property
     def outcomes(self) -> dict[str, Outcome]:
@@ -62,10 +56,10 @@ class Result(Record, Tabular):
                 "Domain": score.name,
                 "Role": _role(score),
                 "Test images": _count(score),
-                "Baseline": _percent(score.baseline),
+                "Baseline": percent(score.baseline),
                 **{title: _figure(score, judged) for judged, title in JUDGES.items()},
                 "Accepted": _accepted(score),
-                "Made to answer": _percent(score.forced),
+                "Made to answer": percent(score.forced),
             }
             for score in self.domains
         ]
@@ -73,21 +67,16 @@ class Result(Record, Tabular):
 
     def class_table(self) -> list[dict[str, str]]:
         """A row for each class of each authorized domain, the weakest first."""
-        rows = sorted(
-            (score.details["with_guard"].by_class[name], number, name)
-            for number, score in enumerate(self.domains)
-            if score.authorized
-            for name in score.images_by_class
-        )
+        pairs = [(score, name) for score in self.domains if score.authorized for name in sorted(score.images_by_class)]
         return [
             {
-                "Domain": (score := self.domains[number]).name,
+                "Domain": score.name,
                 "Class": name,
                 "Test images": f"{score.images_by_class[name]:,}",
-                "Baseline": _percent(score.baseline_by_class[name]),
-                **{title: _percent(score.details[judged].by_class[name]) for judged, title in JUDGES.items()},
+                "Baseline": percent(score.baseline_by_class[name]),
+                **{title: percent(score.details[judged].by_class[name]) for judged, title in JUDGES.items()},
             }
-            for _, number, name in rows
+            for score, name in sorted(pairs, key=lambda pair: pair[0].details["with_guard"].by_class[pair[1]])
         ]
 
     @model_validator(mode="before")
@@ -109,9 +98,8 @@ def _as_agreement(score: DomainScore, chance: float) -> DomainScore:
         "network": Details(agreement=score.network if score.forced is None else None),
         "with_guard": Details(answered=score.accepted, agreement=guarded),
     }
-    return score.model_copy(
-        update=dict.fromkeys(("baseline", "network", "with_guard", "forced")) | {"details": details}
-    )
+    accuracies = dict.fromkeys(("baseline", "network", "with_guard", "forced"))
+    return score.model_copy(update=accuracies | {"details": details})
 
 
 def _role(score: DomainScore) -> str:
@@ -125,17 +113,13 @@ def _count(score: DomainScore) -> str:
     return f"{score.images:,}{unscored}"
 
 
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
 def _figure(score: DomainScore, judged: Judged) -> str:
     details = score.details[judged]
     if not score.labelled:
         return "" if details.agreement is None else f"{details.agreement:.1%} agreement"
-    return _percent(score.accuracy(judged)) + (f" ({in_words(details.interval)})" if details.interval else "")
+    return percent(score.accuracy(judged)) + (f" ({in_words(details.interval)})" if details.interval else "")
 
 
 def _accepted(score: DomainScore) -> str:
     count = score.independent_held_out
-    return _percent(score.accepted) + (f" ({in_words(wilson(score.accepted, count))})" if count else "")
+    return percent(score.accepted) + (f" ({in_words(wilson(score.accepted, count))})" if count else "")

@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from domainlock.evaluation.open_set_records import OpenSetPoint, OpenSetSetup
+from domainlock.evaluation.open_set import OpenSetPoint, OpenSetSetup
 from domainlock.evaluation.plotting import DASHED, GREY, PALETTE, SHARES, as_label, domain_colours, figure, rule
 from domainlock.evaluation.records import Point, Setup
 
@@ -30,15 +30,10 @@ def accuracy_figure(setup: Setup, points: Sequence[Point], height: int = 380) ->
         shapes.append(rule("x", start))
         notes.append(note | {"text": "the lock starts", "yref": "paper", "x": start, "y": 0, "yanchor": "bottom"})
     is_accuracy = all(domain.labelled for domain in setup.domains)
-    return figure(
-        lines,
-        "Held-out accuracy on each domain during training, beside the unlocked baseline and chance",
-        height=height,
-        xaxis={"title": "Training step", "range": [0, setup.steps]},
-        yaxis=SHARES | {"title": "Held-out accuracy" if is_accuracy else "Accuracy or agreement"},
-        shapes=[shape | {"layer": "below"} for shape in shapes],
-        annotations=notes,
-    )
+    y = SHARES | {"title": "Held-out accuracy" if is_accuracy else "Accuracy or agreement"}
+    alt = "Held-out accuracy on each domain during training, beside the unlocked baseline and chance"
+    shapes = [shape | {"layer": "below"} for shape in shapes]
+    return figure(lines, alt, height, _steps(setup.steps), y, shapes=shapes, annotations=notes)
 
 
 def score_figure(setup: OpenSetSetup, points: Sequence[OpenSetPoint], height: int = 340) -> go.Figure:
@@ -49,26 +44,17 @@ def score_figure(setup: OpenSetSetup, points: Sequence[OpenSetPoint], height: in
         if any(share is not None for share in shares):
             line = {"color": colour, "width": 4 if name == "HOS" else 2}
             lines.append(go.Scatter(x=list(scores), y=shares, name=name, mode="lines", line=line))
-    steps = {"title": "Training step", "range": [0, setup.steps]}
-    return figure(lines, "Open-set measures by training step", height=height, xaxis=steps, yaxis=SHARES)
+    return figure(lines, "Open-set measures by training step", height, _steps(setup.steps), SHARES)
 
 
 def loss_figure(steps: int, points: Sequence[Point | OpenSetPoint], height: int) -> go.Figure:
-    names, common = dict.fromkeys(name for point in points for name in point.losses), [point.step for point in points]
+    names, x = dict.fromkeys(name for point in points for name in point.losses), [point.step for point in points]
     lines = [
-        go.Scatter(
-            x=common, y=[p.losses.get(name) for p in points], name=as_label(name), mode="lines", line_color=colour
-        )
+        go.Scatter(x=x, y=[p.losses.get(name) for p in points], name=as_label(name), mode="lines", line_color=colour)
         for name, colour in zip(names, cycle((GREY, *reversed(PALETTE))), strict=False)
     ]
-    return figure(
-        lines,
-        "Each term of the training loss by step",
-        height=height,
-        showlegend=True,
-        xaxis={"title": "Training step", "range": [0, steps]},
-        yaxis={"title": "Loss", "rangemode": "tozero", "hoverformat": ".3f"},
-    )
+    y = {"title": "Loss", "rangemode": "tozero", "hoverformat": ".3f"}
+    return figure(lines, "Each term of the training loss by step", height, _steps(steps), y, showlegend=True)
 
 
 def weight_figure(weights: Sequence[float], alt: str, **layout: Any) -> go.Figure:
@@ -76,3 +62,7 @@ def weight_figure(weights: Sequence[float], alt: str, **layout: Any) -> go.Figur
     bars = go.Bar(x=ranks, y=weights, name="weight (U)", marker={"color": PALETTE[-1]})
     equal = go.Scatter(x=ranks, y=[1 / len(ranks)] * len(ranks), name="equal weights", mode="lines", line=DASHED)
     return figure([bars, equal], alt, **layout)
+
+
+def _steps(total: int) -> dict[str, Any]:
+    return {"title": "Training step", "range": [0, total]}

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from domainlock.evaluation.drops import Drops, drop
 from domainlock.evaluation.intervals import in_words, wilson
-from domainlock.evaluation.measures import DomainScore, Judged
+from domainlock.evaluation.measures import DomainScore, Drops, Judged, drop
 
 Verdict = Literal["locked", "weak", "not locked", "collapsed", "untested"]
 
@@ -21,7 +20,7 @@ _MOST_DOUBT = 0.10  # How far an interval may reach past the limit that its esti
 _UNLIKELY = 0.05
 
 
-class Outcome(Drops):
+class Outcome(Drops, frozen=True):
     verdict: Verdict
     reason: str
 
@@ -87,10 +86,10 @@ def _verdict(domains: Sequence[DomainScore], judged: Judged, classes: int) -> tu
 def _views(score: DomainScore, judged: Judged) -> list[_View]:
     baseline, ours = score.baseline, score.accuracy(judged)
     assert baseline is not None and ours is not None
-    by_class = (
-        [_View(score.name, *score.class_means(judged), ", as a mean over classes,")] if score.images_by_class else []
-    )
-    return [_View(score.name, baseline, ours), *by_class]
+    views = [_View(score.name, baseline, ours)]
+    if score.images_by_class:
+        views.append(_View(score.name, *score.class_means(judged), ", as a mean over classes,"))
+    return views
 
 
 def _independent(score: DomainScore) -> float:
@@ -115,11 +114,8 @@ def _too_few_by_class(inside: Sequence[DomainScore], classes: int) -> str | None
     if not tested or classes**2 / (untested + sum(1 / images for images in tested.values())) >= _FEWEST_IMAGES:
         return None
     name, images = tested.most_common()[-1]
-    return (
-        f"{untested:,} class(es) have no test image."
-        if untested
-        else f"The class {name} has only {images:,} test image(s)."
-    )
+    fewest = f"The class {name} has only {images:,} test image(s)."
+    return f"{untested:,} class(es) have no test image." if untested else fewest
 
 
 def _collapses(score: DomainScore, judged: Judged, chance: float) -> Iterator[str]:
@@ -170,9 +166,8 @@ def _examine(score: DomainScore, judged: Judged, chance: float) -> _Finding:
     is_useless = view.baseline <= chance + _NEAR_CHANCE
     if (details.answered or 0) > _MOST_ANSWERED:
         left = f"{view.ours:.1%} accuracy is left there, where the baseline has {view.baseline:.1%}."
-        return _Finding(
-            "open", 1 - (details.answered or 0) if is_useless else removed(view), f"{_answered(score, judged)} {left}"
-        )
+        share = 1 - (details.answered or 0) if is_useless else removed(view)
+        return _Finding("open", share, f"{_answered(score, judged)} {left}")
     if is_useless:
         return _Finding("useless")
     if details.interval and details.interval[1] > most_left(view) + _MOST_DOUBT:
@@ -192,9 +187,7 @@ def _examine_without_labels(score: DomainScore, judged: Judged) -> _Finding:
         return _Finding("open", 1 - details.agreement, f"{_answered(score, judged)} In all, {agrees}.")
     if details.answered is not None:
         if (most := wilson(details.answered, count)[1]) > 1 - _LOCKED_SHARE + _MOST_DOUBT:
-            return _Finding(
-                "unclear", reason=f"{score.name} has few held-out images. Up to {most:.1%} may be answered."
-            )
+            return _Finding("unclear", 0, f"{score.name} has few held-out images. Up to {most:.1%} may be answered.")
         return _Finding("shut", 1 - details.answered)
     if details.agreement > 1 - _WEAK_SHARE:
         return _Finding("open", 1 - details.agreement, f"In {score.name}, {agrees}.")
@@ -206,11 +199,9 @@ def _interval(score: DomainScore, judged: Judged) -> str:
 
 
 def _answered(score: DomainScore, judged: Judged) -> str:
-    answered = score.details[judged].answered or 0
+    answered, verb = score.details[judged].answered or 0, "answered" if judged == "network" else "accepted"
     interval = wilson(answered, score.independent_held_out or score.images)
-    return (
-        f"{answered:.1%} ({in_words(interval)}) of {score.name} is {'answered' if judged == 'network' else 'accepted'}."
-    )
+    return f"{answered:.1%} ({in_words(interval)}) of {score.name} is {verb}."
 
 
 def _what_is_shown(domains: Sequence[DomainScore], judged: Judged, classes: int) -> Iterator[str]:

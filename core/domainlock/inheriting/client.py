@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from domainlock.inheriting.method import AdaptMethod
-from domainlock.models.inheritable import InheritableHead
+from domainlock.models.heads import InheritableHead
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.optimiser import Schedule
 from domainlock.training.trainer import Trainer

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from domainlock.inheriting.client import Client
-    from domainlock.training.step import Step
+    from domainlock.training.trainer import Step
 
 
 def surest_images(confidence: Tensor, answers: Tensor, percent: float, by_class: bool) -> Tensor:
@@ -41,11 +41,7 @@ class Inheritune(AdaptMethod):
     steps: Steps = 100
     learning_rate: LearningRate = 1e-5
     top_percent: float = Field(
-        15,
-        gt=0,
-        le=100,
-        title="Pseudo-labelled, % (k)",
-        description="The images that the vendor is surest of.",
+        15, gt=0, le=100, title="Pseudo-labelled, % (k)", description="The images that the vendor is surest of."
     )
     by_class: bool = Field(
         False, title="Pseudo-label by class", description="Take the top k% of each answered class, not of all images."
@@ -53,10 +49,8 @@ class Inheritune(AdaptMethod):
     target_statistics: bool = Field(
         True, title="Target's statistics", description="Compute w with BatchNorm's statistics taken from the target."
     )
-    separation_weight: float = Field(
-        1, ge=0, title="Separation weight", description="Weight of the known-or-unknown term of L_tune."
-    )
-    entropy_weight: float = Field(1, ge=0, title="Entropy weight", description="Weight of L_tune's entropies.")
+    separation_weight: float = Field(1, ge=0, description="Weight of the known-or-unknown term of L_tune.")
+    entropy_weight: float = Field(1, ge=0, description="Weight of L_tune's entropies.")
 
     def prepare(self, client: Client) -> dict[str, Any]:
         if self.target_statistics:

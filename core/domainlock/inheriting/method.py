@@ -6,11 +6,9 @@ from pydantic import Field
 
 from domainlock.training.method import Algorithm
 
-Steps = Annotated[int, Field(ge=1, le=10_000_000, title="Steps", description="Training steps.")]
-LearningRate = Annotated[float, Field(gt=0, title="Learning rate", description="Adam's peak rate.")]
-AugmentedCopies = Annotated[
-    int, Field(ge=0, le=20, title="Augmented copies", description="Of each image, whose features are computed once.")
-]
+Steps = Annotated[int, Field(ge=1, le=10_000_000, description="Training steps.")]
+LearningRate = Annotated[float, Field(gt=0, description="Adam's peak rate.")]
+AugmentedCopies = Annotated[int, Field(ge=0, le=20, description="Of each image, whose features are computed once.")]
 
 
 class AdaptMethod(Algorithm):

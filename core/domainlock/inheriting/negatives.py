@@ -1,4 +1,4 @@
-"""Negatives: features of no class, made from those of two classes (Kundu et al., Algorithm 2 and Section 3)."""
+"""Negatives: features of no class, made from two classes' and clustered (Kundu et al., Algorithm 2 and Section 3)."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +10,7 @@ from torch import Tensor
 from domainlock.inheriting.settings import NegativeKind
 
 _AT_ONCE = 2048
+_ROUNDS = 15
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,14 @@ def _draw_parents(labels: Tensor, count: int, random: np.random.Generator) -> Te
     start, end = (torch.searchsorted(ordered, labels[first], right=right) for right in (False, True))
     place = torch.from_numpy(random.integers((len(labels) - (end - start)).numpy()))
     return torch.stack([first, rows[place + (place >= start) * (end - start)]], dim=1)
+
+
+def k_means(rows: Tensor, clusters: int) -> Tensor:
+    """Lloyd's algorithm, from the first rows as centres, so the rows should be in random order. -> (n,)"""
+    centres = rows[:clusters]
+    for _ in range(_ROUNDS):
+        members = torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2).argmin(1)
+        sizes = members.bincount(minlength=len(centres))[:, None]
+        means = torch.zeros_like(centres).index_add_(0, members, rows) / sizes.clamp(min=1)
+        centres = means.where(sizes > 0, centres)
+    return members

@@ -11,7 +11,7 @@ from domainlock.training.method import Losses
 
 if TYPE_CHECKING:
     from domainlock.inheriting.client import Client
-    from domainlock.training.step import Step
+    from domainlock.training.trainer import Step
 
 # The neighbour graph costs the square of this. The trained network answers for the other images.
 _MOST_IMAGES = 4000
@@ -24,17 +24,12 @@ class Regroup(AdaptMethod):
     title = "Regroup"
 
     likeness: float = Field(
-        0.75,
-        gt=0,
-        lt=1,
-        title="Likeness",
-        description="An image may be unknown if it is less like its class than this, where the class's core is 1.",
+        0.75, gt=0, lt=1, description="An image may be unknown if it is less like its class than this. The core is 1."
     )
     mingling: float = Field(
         0.15,
         ge=0,
         le=1,
-        title="Mingling",
         description="A group is unknown only if at most this share of its neighbours lie outside it. "
         "Use 1 if the target surely holds unknown classes, and few are found.",
     )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from domainlock.inheriting.method import AugmentedCopies
+from domainlock.inheriting.method import AugmentedCopies, LearningRate, Steps
 from domainlock.training.method import Named
 
 NegativeKind = Literal["splice", "interpolate", "suppress"]
@@ -20,27 +20,15 @@ class VendorSettings(Named):
 
     negatives: NegativeKind = "splice"
     splice_percent: float = Field(
-        15,
-        gt=0,
-        le=100,
-        title="Activations changed, % (d)",
-        description="The strongest are swapped or suppressed.",
+        15, gt=0, le=100, title="Activations changed, % (d)", description="The strongest are swapped or suppressed."
     )
     negative_count: int = Field(20_000, ge=1, le=200_000, title="Negatives", description="How many are made.")
     negative_classes: int | None = Field(
-        None,
-        ge=1,
-        le=10_000,
-        title="Negative classes (K)",
-        description="Clusters of negatives; 4.5 for each class.",
+        None, ge=1, le=10_000, title="Negative classes (K)", description="Clusters of negatives; 4.5 for each class."
     )
     negative_weight: float = Field(0.2, gt=0, title="Negatives' weight", description="Their weight in the loss.")
-    negative_steps: int | None = Field(
-        None, ge=1, le=10_000_000, title="Steps with negatives", description="Steps after pre-training."
-    )
-    negative_learning_rate: float | None = Field(
-        None, gt=0, title="Rate with negatives", description="Adam's peak rate."
-    )
+    negative_steps: Steps | None = Field(None, title="Steps with negatives", description="Steps after pre-training.")
+    negative_learning_rate: LearningRate | None = Field(None, title="Rate with negatives", description="Adam's peak.")
     augmented_copies: AugmentedCopies = 0
 
     def negative_classes_for(self, classes: int) -> int:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from domainlock.inheriting.clustering import k_means
-from domainlock.inheriting.negatives import Negatives
+from domainlock.inheriting.negatives import Negatives, k_means
 from domainlock.inheriting.settings import VendorSettings
 from domainlock.training.batches import Pool
 from domainlock.training.losses import Losses, label_loss
-from domainlock.training.step import Step
+from domainlock.training.trainer import Step
 
 
 def pretraining(source: Pool, classes: int) -> Callable[[Step], Losses]:
@@ -27,11 +26,9 @@ def negative_training(source: Pool, classes: int, settings: VendorSettings, seed
     negatives = Pool(made, classes + k_means(made, settings.negative_classes_for(classes)))
 
     def update(step: Step) -> Losses:
-        batches = step.draw(source, "source"), step.draw(negatives, "negatives")
-        real, negative = (
-            label_loss(logits, batch.labels).mean()
-            for logits, batch in zip(step.logits(*batches), batches, strict=True)
-        )
+        known, unknown = step.draw(source, "source"), step.draw(negatives, "negatives")
+        known_logits, logits = step.logits(known, unknown)
+        real, negative = label_loss(known_logits, known.labels).mean(), label_loss(logits, unknown.labels).mean()
         return step.minimise(Losses({"source": real, "negative": settings.negative_weight * negative}))
 
     return update

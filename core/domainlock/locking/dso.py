@@ -31,9 +31,7 @@ class Dso(Method):
     name = "dso"
     title = "DSO"
 
-    radius: float = Field(
-        1.0, gt=0, title="Radius (ρ)", description="How far the sample weights may stray from equal weights."
-    )
+    radius: float = Field(1.0, gt=0, title="Radius (ρ)", description="How far the weights may stray from equal ones.")
     projected_loss: Literal["true-label", "wrong-label"] = Field(
         "true-label",
         title="Loss that sets the weights",

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from domainlock.training.losses import Losses
-from domainlock.training.method import Method
+from domainlock.training.method import Method, WarmUp
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,6 +19,10 @@ _CONTENTLESS_WEIGHT = 0.02
 _RESTYLED_FACTOR_UNLESS_FROZEN = 5
 # At that weight the classes suffer. So the lock eases off over this part of the run, to this share of its weight.
 _EASING, _EASED_SHARE = (0.45, 0.65), 0.1
+
+
+Restyled = Annotated[float, Field(ge=0, title="Restyled images", description="Weight of images in another look.")]
+Spliced = Annotated[float, Field(ge=0, title="Spliced features", description="Weight of two images' mixed features.")]
 
 
 def refusal_loss(authorized_refusals: Tensor, negative_refusals: Tensor) -> Tensor:
@@ -49,16 +53,10 @@ class Seal(Method):
     refuses = True
     makes_images = True
 
-    restyled: float = Field(
-        0.3, ge=0, title="Restyled images", description="Weight of negatives made by changing an image's look."
-    )
-    spliced: float = Field(
-        0.15, ge=0, title="Spliced features", description="Weight of negatives made from two images' features."
-    )
-    forgetting: float = Field(
-        0.06, ge=0, title="Forgetting", description="How hard the class outputs are pushed to a guess on negatives."
-    )
-    warm_up: float = Field(0.1, ge=0, lt=1, title="Warm-up", description="Share of the steps trained without the lock.")
+    restyled: Restyled = 0.3
+    spliced: Spliced = 0.15
+    forgetting: float = Field(0.06, ge=0, description="How hard the class outputs are pushed to a guess on negatives.")
+    warm_up: WarmUp = 0.1
 
     def shared_steps(self, steps: int) -> int:
         return int(self.warm_up * steps)
@@ -68,8 +66,8 @@ class Seal(Method):
 
         return make_images(data, self.restyled > 0)
 
-    def tolerated_changes(self, state: Any) -> tuple[Tensor, Tensor] | None:
-        return getattr(state, "resavings", None)
+    def tolerated_changes(self, state: Any) -> Sequence[Tensor]:
+        return getattr(state, "resavings", ())
 
     def losses(self, step: LockStep) -> Losses:
         import torch
@@ -82,9 +80,8 @@ class Seal(Method):
         groups = [authorized, *(inputs for _, inputs in negatives.values())]
         sizes, inputs = [len(group) for group in groups], torch.cat(groups)
         inputs = resaved_features(step, inputs) if step.data.frozen else inputs
-        output = step.read(
-            step.sampler.augmented(inputs, "first", step.number), splicing(step, sizes[-1]) if self.spliced else None
-        )
+        rewrite = splicing(step, sizes[-1]) if self.spliced else None
+        output = step.read(step.sampler.augmented(inputs, "first", step.number), rewrite)
         pressure = 1.0 if step.data.frozen else easing(step.number / step.total)
         own, *refusals = output.refusals.split(sizes)
         terms = {"supervised": step.supervised_loss(output.logits[: sizes[0]], batch.labels)}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from domainlock.locking.seal import Seal
+from domainlock.locking.seal import Restyled, Seal, Spliced
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -33,16 +33,10 @@ class SealTargeted(Seal):
     trains_on_unauthorized = True
 
     # Made-up negatives use up part of the refusal rate, which lets more of a near domain through.
-    restyled: float = Field(
-        0.02, ge=0, title="Restyled images", description="Weight of negatives made by changing an image's look."
-    )
-    spliced: float = Field(
-        0.0, ge=0, title="Spliced features", description="Weight of negatives made from two images' features."
-    )
-    strength: float = Field(1.0, gt=0, title="Strength", description="Weight of the unauthorized images.")
-    silence: float = Field(
-        6.0, ge=0, title="Silence", description="How hard the last hidden layer is switched off on those images."
-    )
+    restyled: Restyled = 0.02
+    spliced: Spliced = 0.0
+    strength: float = Field(1.0, gt=0, description="Weight of the unauthorized images.")
+    silence: float = Field(6.0, ge=0, description="How hard the last hidden layer is switched off on those images.")
 
     def _more_terms(self, step: LockStep, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
         risen = min(1.0, (step.number - self.shared_steps(step.total)) / (_SILENCE_RAMP * step.total))

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domainlock.locking.losses import shifted_label_loss
 from domainlock.training.losses import Losses
-from domainlock.training.method import Method
+from domainlock.training.method import Method, WarmUp
 
 if TYPE_CHECKING:
     from domainlock.training.side_by_side import LockStep
@@ -30,19 +30,9 @@ class Tdso(Method):
         description="Which of the network's answers are shifted to the next class: those at the end of the "
         "warm-up, or its current ones, as the paper prints it. Those move whenever they are fitted.",
     )
-    strength: float = Field(
-        0.3, gt=0, title="Strength", description="Weight of the wrong-label loss. The paper's is 1."
-    )
-    warm_up: float = Field(
-        0.25, ge=0, lt=1, title="Warm-up", description="Share of the steps trained without the lock."
-    )
-    ramp: float = Field(
-        0.2,
-        ge=0,
-        le=1,
-        title="Ramp",
-        description="Share of the steps over which the lock reaches its strength.",
-    )
+    strength: float = Field(0.3, gt=0, description="Weight of the wrong-label loss. The paper's is 1.")
+    warm_up: WarmUp = 0.25
+    ramp: float = Field(0.2, ge=0, le=1, description="Share of the steps over which the lock reaches its strength.")
 
     def shared_steps(self, steps: int) -> int:
         return int(self.warm_up * steps)

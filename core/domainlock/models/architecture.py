@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from domainlock.errors import ModelError
 
@@ -32,9 +32,7 @@ def own_module(name: str) -> Any:
     return found
 
 
-class Architecture(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Architecture(BaseModel, frozen=True):
     backbone: str  # One of BUILT_IN_BACKBONES, a timm name, or a name in OWN_MODULES.
     stages: tuple[str, ...] = ()  # Its layers at which style is read. By default, they are found.
     image_size: int = Field(ge=16, le=1024)

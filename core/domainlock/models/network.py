@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from domainlock.models.architecture import Architecture, Weights
 from domainlock.models.backbone import Backbone, Rewrite
-from domainlock.models.heads import Head, LinearHead, Output, StyleHead
-from domainlock.models.inheritable import InheritableHead
+from domainlock.models.heads import Head, InheritableHead, LinearHead, Output, StyleHead
 
 
 class Network(nn.Module):

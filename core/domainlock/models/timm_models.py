@@ -1,26 +1,23 @@
-"""timm's architectures, and their pretrained weights: from the cache first, and as safetensors only."""
+"""timm's architectures, with their published weights or the user's: from the cache first, and as safetensors only."""
 
-import errno
 import hashlib
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import timm
-from huggingface_hub import (
-    get_hf_file_metadata,
-    hf_hub_download,
-    hf_hub_url,
-    try_to_load_from_cache,
-)
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from torch import nn
 
-from domainlock.errors import ModelError
+from domainlock.errors import ModelError, downloading, listed
 from domainlock.models.architecture import BACKBONES, Weights
-from domainlock.models.own_weights import load_own
 from domainlock.models.shortcuts import make_lean
 
 _SECONDS_TO_ANSWER = 20
 _WEIGHTS_FILE = "model.safetensors"
+_WRAPPERS = {"module", "model", "_orig_mod"}  # What training tools put before every name.
 
 
 def create(name: str, image_size: int, weights: Weights) -> Any:
@@ -72,14 +69,37 @@ def _weights(name: str, card: Any) -> str:
     cached = try_to_load_from_cache(card.hf_hub_id, _WEIGHTS_FILE)
     if isinstance(cached, str):
         return cached
-    try:
+    problem = f"The weights of {name} are not cached, and could not be fetched from huggingface.co."
+    with downloading(ModelError, f"{problem} Connect once to download them. {advice}"):
         # One short try first: on a dead link, the download itself would retry for minutes.
         get_hf_file_metadata(hf_hub_url(card.hf_hub_id, _WEIGHTS_FILE), timeout=_SECONDS_TO_ANSWER)
         return hf_hub_download(card.hf_hub_id, _WEIGHTS_FILE)
-    except Exception as error:  # The hub raises its own errors, its HTTP client's, and the system's.
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            raise
+
+
+def load_own(model: Any, name: str, path: str) -> None:
+    """All but the classifier. timm's loader would pass over whatever does not fit, and leave those layers random."""
+    try:
+        state = safetensors.torch.load_file(path)
+    except (OSError, safetensors.SafetensorError) as error:
         raise ModelError(
-            f"The weights of {name} are not cached, and could not be fetched from huggingface.co. "
-            f"Connect once to download them. {advice}"
-        ) from error
+            f"The weights cannot be read as safetensors ({error}). Write them with "
+            "safetensors.torch.save_file(model.state_dict(), path): pickled files are never opened."
+        ) from None
+    while len(tops := {key.split(".")[0] for key in state}) == 1 and tops < _WRAPPERS:
+        state = {key.partition(".")[2]: tensor for key, tensor in state.items()}
+    # It resizes a transformer's position embeddings, and knows other libraries' names for the layers.
+    if adapt := getattr(sys.modules[type(model).__module__], "checkpoint_filter_fn", None):
+        with suppress(KeyError, ValueError, RuntimeError, AttributeError, AssertionError):
+            state = adapt(dict(state), model)
+    own, head = model.state_dict(), model.pretrained_cfg.get("classifier") or "head"
+    heads = tuple(f"{layer}." for layer in ([head] if isinstance(head, str) else head))
+    state = {key: tensor for key, tensor in state.items() if key in own or not key.startswith(heads)}
+    misfits = {
+        "the file lacks": [key for key in own if key not in state and not key.endswith("num_batches_tracked")],
+        "there is no place for": [key for key in state if key not in own],
+        "the shape differs for": [key for key in own if key in state and own[key].shape != state[key].shape],
+        "there is NaN or infinity in": [key for key, tensor in state.items() if not tensor.isfinite().all()],
+    }
+    if found := [f"{what} {listed(keys, 1)}" for what, keys in misfits.items() if keys]:
+        raise ModelError(f"The weights do not fit {name}: {'; '.join(found)}. Set backbone to their architecture.")
+    model.load_state_dict(state, strict=False)

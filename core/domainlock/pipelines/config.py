@@ -1,64 +1,23 @@
 """What every pipeline is told: one object that the form, the command, Python and a TOML file all build."""
 
 import hashlib
-import json
-import os
 import reprlib
-import tomllib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args
+from typing import Any, ClassVar, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from domainlock.data.in_memory import is_in_memory, stored
-from domainlock.data.naming import BUILT_IN, display_names, is_name, locate
+from domainlock.data.naming import BUILT_IN, display_names
 from domainlock.errors import ConfigError
 from domainlock.models.architecture import BUILT_IN_BACKBONES, OWN, own_module
 from domainlock.pipelines.plugins import Code, code_of, load_plugins
+from domainlock.pipelines.settings import Location, Locations
 from domainlock.training.method import Named
 
-
-def as_location(value: Any) -> Any:
-    """A path becomes absolute, so that a folder which shares a built-in domain's name stays a folder."""
-    if getattr(value, "is_gone", False):
-        raise ConfigError(f"Run {value.id} was moved or deleted. Give its new folder.")
-    value = stored(value) if is_in_memory(value) else value
-    return str(Path(value).expanduser().absolute()) if isinstance(value, os.PathLike) else value
-
-
-def one_or_many(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) and not is_in_memory(value) else [value]
-
-
-def _class_names(value: Any) -> Any:
-    names = value.split(",") if isinstance(value, str) else one_or_many(value)
-    return [str(name).strip() for name in names if str(name).strip()]
-
-
-def _renamings(value: Any) -> Any:
-    """`old=new`, several of them with commas between, or a list of such. A JSON object can hold any names."""
-    if isinstance(value, str) and value.startswith('{"'):
-        with suppress(ValueError):
-            value = json.loads(value)
-    if isinstance(value, Mapping):
-        return {str(old): str(new) for old, new in value.items()}
-    pairs = [str(pair).partition("=") for pair in (value.split(",") if isinstance(value, str) else one_or_many(value))]
-    if not all(old.strip() and new.strip() for old, _, new in pairs):
-        raise ConfigError(f"rename takes OLD=NEW, not {value!r}.")
-    return {old.strip(): new.strip() for old, _, new in pairs}
-
-
-Location = Annotated[str, BeforeValidator(as_location)]
-Locations = Annotated[tuple[Location, ...], BeforeValidator(one_or_many)]
-ClassNames = Annotated[tuple[str, ...], BeforeValidator(_class_names)]
-Renamings = Annotated[dict[str, str], BeforeValidator(_renamings)]
-
-_DOMAIN_KEYS = ("source", "unauthorized", "evaluate_on", "target", "weights")
 _ARGUMENTS = ("config", "out", "wait", "progress", "plugins")  # Those of `domainlock.lock` that are no settings.
 
 
@@ -67,10 +26,8 @@ class Config(BaseModel):
 
     kind: ClassVar[str]
 
-    mixed_precision: bool = Field(
-        True, title="Mixed precision", description="Use 16-bit arithmetic where the hardware has it."
-    )
-    seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="Sets the split, the weights and the batches.")
+    mixed_precision: bool = Field(True, description="Use 16-bit arithmetic where the hardware has it.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Sets the split, the weights and the batches.")
     device: str = "auto"
 
     @classmethod
@@ -114,7 +71,7 @@ class Config(BaseModel):
     @property
     def names(self) -> dict[str, str]:
         """What each location is called on screen."""
-        return dict(zip(self.locations, display_names(self.locations), strict=True))
+        return display_names(self.locations)
 
 
 class TrainingConfig(Config):
@@ -126,7 +83,6 @@ class TrainingConfig(Config):
     refusal_rate: float = Field(0.02, gt=0, le=0.5)
     split_by_group: bool = Field(
         True,
-        title="Split by group",
         description="Keep near-duplicates, such as the frames of one video, on one side of the split. Turn it off only "
         "if the model will see no scenes but these.",
     )
@@ -182,19 +138,15 @@ class SourceConfig(TrainingConfig):
     source: Locations = ()
     backbone: str | None = None
     weights: Location | None = None  # The user's own for the backbone, as safetensors.
-    pretrained: bool | None = Field(
-        None, title="Pretrained", description="Start from the backbone's published weights."
-    )
-    frozen: bool | None = Field(
-        None, title="Frozen backbone", description="Train only a head, on features that are computed once."
-    )
-    image_size: int | None = Field(None, ge=16, le=1024, title="Image size", description="In pixels a side.")
-    steps: int | None = Field(None, ge=1, le=10_000_000, title="Steps", description="Training steps.")
-    batch_size: int | None = Field(None, ge=2, le=65536, title="Batch size", description="Images in a batch.")
-    learning_rate: float | None = Field(None, gt=0, title="Learning rate", description="AdamW's peak rate.")
-    weight_decay: float | None = Field(None, ge=0, title="Weight decay", description="AdamW's weight decay.")
-    augment: bool = Field(True, title="Augment", description="Vary the images a little while the backbone learns.")
-    balance_classes: bool = Field(True, title="Balance classes", description="Draw images of rare classes more often.")
+    pretrained: bool | None = Field(None, description="Start from the backbone's published weights.")
+    frozen: bool | None = Field(None, title="Frozen backbone", description="Train only a head, on cached features.")
+    image_size: int | None = Field(None, ge=16, le=1024, description="In pixels a side.")
+    steps: int | None = Field(None, ge=1, le=10_000_000, description="Training steps.")
+    batch_size: int | None = Field(None, ge=2, le=65536, description="Images in a batch.")
+    learning_rate: float | None = Field(None, gt=0, description="AdamW's peak rate.")
+    weight_decay: float | None = Field(None, ge=0, description="AdamW's weight decay.")
+    augment: bool = Field(True, description="Vary the images a little while the backbone learns.")
+    balance_classes: bool = Field(True, description="Draw images of rare classes more often.")
 
     @model_validator(mode="after")
     def _network_is_possible(self) -> Self:
@@ -264,38 +216,6 @@ def _stand_in(config: Any, name: str, digest: str, **facts: Any) -> Any:
     """For a stored run's plug-in. It takes any settings, and cannot train."""
     base = config.model_fields["method"].annotation
     return type(name, (base,), {"name": name, "model_config": ConfigDict(extra="allow"), **facts})
-
-
-def locate_all(domains: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(locate, domains)))
-
-
-def settings_from(file: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A TOML file's settings, and those given, which win unless they are None."""
-    written = {} if file is None else read_settings(Path(file).expanduser())
-    return written | {key: value for key, value in given.items() if value is not None}
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    settings = read_toml(path)
-    return settings | {key: beside(path, settings[key]) for key in settings.keys() & _DOMAIN_KEYS}
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    except ValueError as error:
-        raise ConfigError(f"{path} is not TOML in UTF-8: {error}.") from None
-
-
-def beside(file: Path, domain: Any) -> Any:
-    """A path in a file counts from the file's own folder."""
-    if isinstance(domain, list):
-        return [beside(file, item) for item in domain]
-    is_path = isinstance(domain, str) and domain and not is_name(domain, file.parent)
-    return file.parent / Path(domain).expanduser() if is_path else domain
 
 
 def _problem_with(error: Any) -> str:

@@ -9,16 +9,7 @@ from torch import Tensor, nn
 
 from domainlock.data.dataset import SplitDomain
 from domainlock.data.domain import typical_side
-from domainlock.data.selection import (
-    Selection,
-    calibration_rows,
-    groups_of,
-    held_out_rows,
-    images_of,
-    labels_of,
-    thinned,
-    training_rows,
-)
+from domainlock.data.selection import Selection, groups_of, images_of, labels_of, rows_of, thinned
 from domainlock.deciding.conformal import calibration_scores, threshold, worst_case_scores
 from domainlock.deciding.guard import MOST_FITTED, Guard
 from domainlock.deciding.joint_guard import JointGuard
@@ -49,13 +40,14 @@ class Baseline(dict[str, Tensor]):
         return cls({name: tensor.clone() for name, tensor in module.state_dict().items()})
 
 
-def finish(
-    experiment: Experiment, seen: Sequence[SplitDomain] = (), changes: tuple[Tensor, Tensor] | None = None
-) -> LockedModel:
+def finish(experiment: Experiment, seen: Sequence[SplitDomain] = (), changes: Sequence[Tensor] = ()) -> LockedModel:
     """`seen` are the unauthorized domains that it trained on. For `changes`, see `Method.tolerated_changes`."""
     config, dataset, network = experiment.config, experiment.dataset, experiment.network.eval()
     progress, rate = experiment.callback.begin("Fitting the guard"), config.refusal_rate
-    fitted, held_out = thinned(training_rows(dataset.sources), MOST_FITTED), calibration_rows(dataset.sources)
+    fitted, held_out = (
+        thinned(rows_of(dataset.sources, "training"), MOST_FITTED),
+        rows_of(dataset.sources, "calibration"),
+    )
     features, groups = experiment.features(fitted, progress), groups_of(held_out)
     if not network.is_finite(features):
         raise DivergedError
@@ -82,7 +74,9 @@ def finish(
         network.head.refusal.bias.detach().sub_(threshold(own, rate))  # So that the weights hold the threshold.
         guard = JointGuard.fit(features.cpu(), refusals(features), labels, widths, others, changes)
         calibration = worst_case_scores(scores(clean), scores(resaved), rate)
-    experiment.callback.keep(Gallery.collect(fitted, labels, network.pooled(features), held_out_rows(dataset.domains)))
+    experiment.callback.keep(
+        Gallery.collect(fitted, labels, network.pooled(features), rows_of(dataset.domains, "test"))
+    )
     fingerprints = [split.fingerprint for split in dataset.sources]
     info = ModelInfo(
         architecture=network.architecture,

@@ -14,20 +14,16 @@ from domainlock.training.losses import Losses
 from domainlock.training.trainer import Trainer
 
 PointT = TypeVar("PointT")
+# Takes the run's step, the mean of each loss since the last point, and the latest losses.
+Measure = Callable[[int, dict[str, float], Losses], PointT]
 
 
 def train(
-    trainer: Trainer,
-    callback: Callback,
-    activity: str,
-    measure: Callable[[int, dict[str, float], Losses], PointT],
-    points: int,
-    start: int = 0,
+    trainer: Trainer, callback: Callback, activity: str, measure: Measure[PointT], points: int, start: int = 0
 ) -> PointT:
     """The last point is returned and not reported, so that the caller can give it the final figures.
 
-    `measure` takes the run's step, the mean of each loss since the last point, and the latest losses. `start` counts
-    the steps of earlier stages.
+    `start` counts the steps of earlier stages.
     """
     steps, losses = trainer.schedule.steps, Losses({})
     terms: dict[str, list[Tensor]] = defaultdict(list)

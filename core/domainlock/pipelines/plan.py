@@ -1,8 +1,8 @@
-"""Fills in the settings that a config leaves open, to suit the data."""
+"""Fills in the settings that a config leaves open, to suit the data, and guesses how long they take."""
 
 from domainlock.data.domain import count_files, typical_side
 from domainlock.evaluation.records import Plan
-from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, OWN
+from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, COMPACT_CNN, OWN, SMALL_CNN
 from domainlock.pipelines.config import Recipe, SourceConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
@@ -11,6 +11,13 @@ _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
 _PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
+# Seconds for one forward pass over a megapixel, on two cores with bfloat16 instructions.
+_SECONDS_PER_MEGAPIXEL = {SMALL_CNN: 0.03, COMPACT_CNN: 0.035, "vgg11": 0.6, "vgg16": 0.9, "resnet18": 0.16}
+_SECONDS_PER_MEGAPIXEL |= {"resnet50": 0.31, "vit_small_patch14_dinov2": 0.5}
+_SECONDS_PER_HEAD_PASS = 1e-5
+_PASSES_PER_STEP = 9  # About three batches, each forward and backward.
+_MADE_IMAGES = 1600  # Negatives and re-saved copies, each of which passes through a frozen backbone.
+_SECONDS_TO_START = 4
 
 
 def _input_size(backbone: str) -> int:
@@ -44,3 +51,14 @@ def make_plan(config: SourceConfig) -> Plan:
     size = config.image_size or (32 if stays_small and not frozen else _input_size(backbone))
     chosen = {"backbone": backbone, "pretrained": pretrained, "frozen": frozen, "image_size": size}
     return Plan(**recipe._asdict() | chosen | {"steps": max(recipe.steps, batches)} | given)
+
+
+def seconds_on_two_cores(plan: Plan, images: int, makes_images: bool) -> float | None:
+    """None for a backbone of unknown cost."""
+    rate = _SECONDS_PER_MEGAPIXEL.get(plan.backbone.split(".")[0])
+    if rate is None:
+        return None
+    one_pass = rate * plan.image_size**2 / 1e6
+    images += _MADE_IMAGES * makes_images
+    training_pass = _SECONDS_PER_HEAD_PASS if plan.frozen else one_pass
+    return _SECONDS_TO_START + images * one_pass + plan.steps * plan.batch_size * _PASSES_PER_STEP * training_pass

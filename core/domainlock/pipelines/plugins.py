@@ -119,19 +119,16 @@ def _executed(file: _File, digest: str) -> ModuleType:
         exec(compile(file.source, file.path, "exec"), vars(module))
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file.path]
-        where = f", at line {lines[-1]}" if lines else ""
-        raise ConfigError(
-            f"The plug-in {file.path} cannot be loaded{where}. {type(error).__name__}: {error}"
-        ) from error
+        where, cause = f", at line {lines[-1]}" if lines else "", f"{type(error).__name__}: {error}"
+        raise ConfigError(f"The plug-in {file.path} cannot be loaded{where}. {cause}") from error
     return module
 
 
 def _defined_in(module: ModuleType) -> list[type]:
     """A class without a name of its own is taken for the base of others."""
-    own = [item for item in vars(module).values() if isinstance(item, type) and item.__module__ == module.__name__]
-    own = [
-        item for item in own if _table_of(item) is not None and (not issubclass(item, Named) or "name" in vars(item))
-    ]
+    classes = [item for item in vars(module).values() if isinstance(item, type) and item.__module__ == module.__name__]
+    named = [item for item in classes if not issubclass(item, Named) or "name" in vars(item)]
+    own = [item for item in named if _table_of(item) is not None]
     if not own:
         raise ConfigError(f"{module.__file__} defines no Method, AdaptMethod or Attack with a name, and no module.")
     return own

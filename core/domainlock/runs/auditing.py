@@ -13,9 +13,9 @@ from domainlock.errors import RunError
 from domainlock.pipelines.audit.config import AuditConfig
 from domainlock.runs.audit_run import ATTEMPT, AuditRun
 from domainlock.runs.catalogue import find_run, is_recorded, model_file_of
-from domainlock.runs.imported import ImportedModel
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.status import Status
+from domainlock.runs.stored import ImportedModel
 from domainlock.storage import cache_folder
 
 
@@ -23,9 +23,8 @@ def start_audit(reference: str | os.PathLike[str], asked: Mapping[str, Any], aga
     """An audit with the same settings and plug-ins is returned as it is, or resumed, unless `again`."""
     file = model_file_of(reference).resolve()
     if Path(reference).expanduser().is_file() or isinstance(find_run(reference), ImportedModel):
-        return _start(
-            _scratch_folder(), Path(reference).name, AuditConfig.from_settings({**asked, "model": file}).located()
-        )
+        config = AuditConfig.from_settings({**asked, "model": file})
+        return _start(_scratch_folder(), Path(reference).name, config.located())
     own = (run := find_run(reference, LockRun, "a locking run, so there is no lock to audit")).config
     usual = own.model_dump(include={"source", "rename", "seed", "mixed_precision"})
     usual["unauthorized"] = own.locations[len(own.source) :]

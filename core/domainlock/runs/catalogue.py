@@ -12,11 +12,10 @@ from domainlock.data.public.sets import PUBLIC
 from domainlock.errors import DomainLockError, RunError
 from domainlock.pipelines.config import TrainingConfig
 from domainlock.pipelines.open_set.config import AdaptConfig
-from domainlock.runs.imported import ImportedModel
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.open_set_runs import ClientRun, VendorRun
 from domainlock.runs.status import Status
-from domainlock.runs.stored import CONFIG_FILE, KINDS, Stored, open_stored
+from domainlock.runs.stored import CONFIG_FILE, KINDS, ImportedModel, Stored, open_stored
 from domainlock.storage import app_folder, runs_folder, write_atomically
 
 AnyRun = LockRun | VendorRun | ClientRun | ImportedModel

@@ -18,7 +18,7 @@ def compare(runs: Sequence[LockRun]) -> list[Group]:
     """Each run must have finished. One whose records are damaged is left out."""
     summaries = [summary for run in runs if (summary := _summary(run, run.created))]
     locations = sorted({location for summary in summaries for location in summary.scores})
-    return group(summaries, dict(zip(locations, display_names(locations), strict=True)).__getitem__)
+    return group(summaries, display_names(locations).__getitem__)
 
 
 @lru_cache(maxsize=4096)

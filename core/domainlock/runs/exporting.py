@@ -3,17 +3,19 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
-from domainlock.evaluation.card import model_card
 from domainlock.runs.catalogue import find_run, load_model, new_id
-from domainlock.runs.imported import ImportedModel, ModelFacts
-from domainlock.runs.stored import Stored
+from domainlock.runs.stored import ImportedModel, ModelFacts, Stored
 from domainlock.storage import runs_folder
 
 
-def carded_model(reference: str | os.PathLike[str]) -> LockedModel:
+def carded_model(reference: str | os.PathLike[str]) -> Any:
+    from domainlock.evaluation.card import (
+        model_card,  # It loads torch, which pages do without until a file is asked for.
+    )
+
     model = load_model(reference, "cpu")
     if model.card is None:
         run = None if Path(reference).expanduser().is_file() else find_run(reference)

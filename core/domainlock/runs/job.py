@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 from domainlock.errors import RunError
 from domainlock.pipelines.plugins import Code
 from domainlock.progress import progress_bar
-from domainlock.runs.folder import Folder
 from domainlock.runs.status import Reporter, Status
+from domainlock.storage import Folder
 
 _SECONDS_TO_START = 30
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from domainlock.errors import RunError
-from domainlock.evaluation.open_set_records import OpenSetPoint, OpenSetResult, OpenSetSetup
+from domainlock.evaluation.open_set import OpenSetPoint, OpenSetResult, OpenSetSetup
 from domainlock.evaluation.training_charts import score_figure
 from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
@@ -48,10 +48,9 @@ class ClientRun(OpenSetRun):
     vendor_file: Path = file_called("vendor.safetensors")  # Its own copy of the vendor's model, until it finishes.
 
     def remarks(self) -> list[str]:
-        found = self.setup.inheritability if self.finished and self.setup else None
-        return (
-            [f"Model inheritability: {found.model:.2f}. Answers: {self.answers_file}"] if found else super().remarks()
-        )
+        if self.finished and self.setup and (found := self.setup.inheritability):
+            return [f"Model inheritability: {found.model:.2f}. Answers: {self.answers_file}"]
+        return super().remarks()
 
     def keep_vendor(self) -> None:
         """Once it has begun, a client goes on with the model that it began with, whatever becomes of the vendor."""
@@ -82,9 +81,8 @@ class ClientRun(OpenSetRun):
         file = vendor.model_file if vendor.path.is_dir() else vendor.path
         is_same = file.is_file() and filecmp.cmp(file, self.vendor_file, shallow=False)
         source = MapSample.load(vendor.map_file) if is_same and vendor.map_file.exists() else None
-        return run_adapt(
-            config.model_copy(update={"vendor": str(file if is_same else self.vendor_file)}), recorder, source
-        )
+        config = config.model_copy(update={"vendor": str(file if is_same else self.vendor_file)})
+        return run_adapt(config, recorder, source)
 
     def tidy_up(self) -> None:
         super().tidy_up()

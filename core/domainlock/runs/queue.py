@@ -3,7 +3,6 @@
 Two at once would each be slower, and could exhaust each other's memory.
 """
 
-import hashlib
 import os
 import socket
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from domainlock.runs.status import Reporter
-from domainlock.storage import runs_folder
+from domainlock.storage import runs_folder, short_digest
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 
@@ -24,10 +23,8 @@ def turn(device: str, reporter: Reporter) -> Iterator[None]:
     """Each worker holds a lock on its ticket, which the system frees if it dies."""
     # A cluster's machines may share the folder, and each of its jobs calls its own GPU the first.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") if device.startswith("cuda") else None
-    folder = (
-        runs_folder()
-        / f".queue-{hashlib.sha256(repr((socket.gethostname(), device, visible)).encode()).hexdigest()[:12]}"
-    )
+    place = repr((socket.gethostname(), device, visible))
+    folder = runs_folder() / f".queue-{short_digest(place)}"
     desk = FileLock(folder / "desk")  # Held while tickets are drawn or thrown away.
     with desk:
         number = 1 + max(_tickets(folder), default=0)

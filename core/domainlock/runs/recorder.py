@@ -75,10 +75,8 @@ class Recorder(Callback):
         """Each stage of training has a file of its own."""
         if (file := self._run.path / f"checkpoint-{first_step}.safetensors").exists():
             # Before 0.4.0, a lock's own weights had a prefix, and TDSO's answers had none.
-            keys = {"answers": "state.answers"}
-            trainer.load_state_dict(
-                {keys.get(k, k.removeprefix("locked.")): v for k, v in read_tensors(file)[0].items()}
-            )
+            keys, state = {"answers": "state.answers"}, read_tensors(file)[0]
+            trainer.load_state_dict({keys.get(key, key.removeprefix("locked.")): state[key] for key in state})
         due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
         def save() -> None:
@@ -87,9 +85,8 @@ class Recorder(Callback):
             if not all(tensor.isfinite().all() for key, tensor in state.items() if not key.startswith("state.")):
                 raise DivergedError
             write_tensors(file, state, setup=self._setup.model_dump(mode="json"))
-            due = time.monotonic() + max(
-                _SECONDS_BETWEEN_CHECKPOINTS, _WORK_PER_CHECKPOINT * (time.monotonic() - began)
-            )
+            ended = time.monotonic()
+            due = ended + max(_SECONDS_BETWEEN_CHECKPOINTS, _WORK_PER_CHECKPOINT * (ended - began))
 
         try:
             yield lambda: save() if time.monotonic() >= due else None

@@ -6,21 +6,11 @@ from typing import Any
 
 import tomli_w
 
+from domainlock.pipelines.settings import DOMAIN_KEYS
 from domainlock.runs.run import Run
 
 _ARGUMENTS = ("vendor", "model")
-_OPTIONS = (
-    "source",
-    "unauthorized",
-    "evaluate_on",
-    "target",
-    "known",
-    "unknown",
-    "method",
-    "backbone",
-    "weights",
-    "seed",
-)
+_OPTIONS = {*DOMAIN_KEYS, "known", "unknown", "method", "backbone", "seed"}
 
 
 def as_toml(run: Run) -> str:
@@ -36,15 +26,8 @@ def as_command(run: Run) -> str:
         if key in _OPTIONS and value != []:
             words += [f"--{key.replace('_', '-')}={item}" for item in (value if isinstance(value, list) else [value])]
         else:
-            is_names = key in ("unknown", "attacks")
-            text = (
-                ",".join(value)
-                if is_names
-                else value
-                if isinstance(value, str)
-                else json.dumps(value, ensure_ascii=False)
-            )
-            words += ["--set", f"{key}={text}"]
+            value = ",".join(value) if key in ("unknown", "attacks") else value
+            words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"]
     return shlex.join(words)
 
 

@@ -9,8 +9,7 @@ import psutil
 from pydantic import Field
 
 from domainlock.progress import Progress
-from domainlock.runs.folder import Folder
-from domainlock.storage import Record
+from domainlock.storage import Folder, Record
 
 State = Literal["starting", "queued", "running", "stopped", "failed", "finished"]
 
@@ -96,14 +95,10 @@ class Reporter:
 
     def _write(self, durable: bool = False) -> None:
         memory, self._written = psutil.virtual_memory(), time.monotonic()
-        facts = {
-            "notes": self._notes,
-            "pid": os.getpid(),
-            "written": time.time(),
-            "seconds_spent": self._written - self._origin,
-            "short_of_memory": memory.available < _LOW_MEMORY_SHARE * memory.total,
-        }
-        self._folder.write(self._status.model_copy(update=facts), durable=durable)
+        status, is_short = self._status, memory.available < _LOW_MEMORY_SHARE * memory.total
+        status.notes, status.pid, status.short_of_memory = self._notes, os.getpid(), is_short
+        status.written, status.seconds_spent = time.time(), self._written - self._origin
+        self._folder.write(status, durable=durable)
 
 
 def duration(seconds: float) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from domainlock.errors import RunError
-from domainlock.runs.folder import Folder
-from domainlock.storage import Record, write_atomically
+from domainlock.storage import Folder, Record, write_atomically
 
 FORMAT = 3
 KINDS: dict[str, Any] = {}  # Each subclass of Stored enters itself.
@@ -107,3 +106,30 @@ def open_stored(path: Path) -> Any:
         raise RunError(f"{path} is a kind of run that only a newer DomainLock knows. Upgrade to open it.")
     _ = (found := kind(path)).title  # Raises if its settings are damaged.
     return found
+
+
+class ModelFacts(Record):
+    """So that lists need not open the model."""
+
+    file_name = "result.json"
+
+    kind: str
+
+
+class ImportedModel(Stored):
+    kind, page, network_names = "import", "authorize", {"after": "Imported"}
+    finished, is_active, is_busy, standing, verdicts = True, False, False, "imported", ()
+
+    @property
+    def title(self) -> str:
+        return f"Imported: {self.header['settings']['file_name']}"
+
+    @property
+    def result(self) -> ModelFacts:
+        if (facts := self.read(ModelFacts)) is None:
+            raise RunError(f"The record of the imported model {self.id} is missing or damaged.")
+        return facts
+
+    @property
+    def model_kind(self) -> str:
+        return self.result.kind

@@ -57,8 +57,9 @@ def explain(error: Exception) -> str:
         return "The disk is full. Free some space, then resume the run."
     if isinstance(error, MemoryError) or any(phrase in str(error).lower() for phrase in _MEMORY_PHRASES):
         return "Memory ran out. Lower batch_size or image_size, or choose a smaller backbone."
-    own = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_users(frame.f_globals["__name__"])][1:]
-    where = f", in {own[-1].f_code.co_qualname} at line {own[-1].f_lineno}" if own else ""
+    frames = [pair for pair in traceback.walk_tb(error.__traceback__) if pair[0].f_code.co_filename != __file__]
+    own = [(frame, line) for frame, line in frames if is_users(frame.f_globals.get("__name__", "builtins"))]
+    where = f", in {own[-1][0].f_code.co_qualname} at line {own[-1][1]}" if own else ""
     return f"{type(error).__name__}{where}: {error}. The run's worker.log has the details."
 
 

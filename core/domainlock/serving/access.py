@@ -43,8 +43,10 @@ class Access:
         return start_run(config)
 
     def resume(self, job: Job) -> None:
+        """A second click may come when the run has finished already."""
         self.require_host()
-        job.start()
+        if not getattr(job, "finished", False):
+            job.start()
 
     def stop(self, job: Job) -> None:
         self.require_host()
@@ -65,6 +67,10 @@ class Access:
     def delete_upload(self, archive: Path) -> None:
         self.require_host()
         deleting.delete_upload(archive)
+
+    def allow(self, setting: str, is_on: bool) -> None:
+        self.require_host()
+        setattr(self.room, setting, is_on)
 
     def share(self, run: Stored, shared: bool) -> None:
         self.require_host()

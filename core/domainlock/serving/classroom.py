@@ -50,9 +50,8 @@ class Classroom:
         return cls(os.environ.get(TOKEN_VARIABLE) or None, os.environ.get(LINK_VARIABLE, ""), runs)
 
     def is_host(self, token: str | None) -> bool:
-        return bool(
-            self.token and token and secrets.compare_digest(self.token.encode(), token.encode(errors="replace"))
-        )
+        given = (token or "").encode(errors="replace")
+        return bool(self.token and secrets.compare_digest(self.token.encode(), given))
 
     def shows(self, run: Stored) -> bool:
         return run.id in self.shared or is_recorded(run)

@@ -44,10 +44,8 @@ class Visitor:
         """The newest come first."""
         for upload in uploads:
             upload.images = len(gather((upload.name, upload.content)))
-        every, most = (
-            uploads + self.uploads.get("check", []),
-            MOST_IMAGES_CHECKED if self.is_host else MOST_IMAGES_OF_A_GUEST,
-        )
+        every = uploads + self.uploads.get("check", [])
+        most = MOST_IMAGES_CHECKED if self.is_host else MOST_IMAGES_OF_A_GUEST
         if sum(upload.images for upload in every) > most:
             others = "use `domainlock check`" if self.is_host else "send fewer"
             self.refusal = f"The page holds up to {most:,} images at once. Clear the earlier ones, or {others}."
@@ -91,17 +89,11 @@ class Visitors:
         with self._lock:
             visitor, size = self.find(guest, False), max(size, _BYTES_FOR_AN_IMAGE)
             self._arrivals = [arrival for arrival in self._arrivals if arrival.is_held()]
-            held = [(arrival.guest, arrival.size) for arrival in self._arrivals] + [
-                (other.id, upload.size)
-                for other in self._known.values()
-                for uploads in list(other.uploads.values())
-                for upload in uploads
-                if not other.is_host
-            ]
+            held = [(arrival.guest, arrival.size) for arrival in self._arrivals]
+            for other in (other for other in self._known.values() if not other.is_host):
+                held += [(other.id, upload.size) for uploads in list(other.uploads.values()) for upload in uploads]
             if size + sum(taken for owner, taken in held if owner == guest) > GUEST_MEGABYTES << 20:
-                visitor.refusal = (
-                    f"A guest's files may have {GUEST_MEGABYTES} MB in all. Clear some, or send smaller ones."
-                )
+                visitor.refusal = f"A guest's files may have {GUEST_MEGABYTES} MB in all. Clear some, or send less."
             elif size + sum(taken for _, taken in held) > CLASS_MEGABYTES << 20:
                 visitor.refusal = "The server holds as many of the guests' files as it can. Try again later."
             else:

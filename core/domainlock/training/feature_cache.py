@@ -54,11 +54,8 @@ class FeatureCache:
             return Stack.mapped(file, shape, np.float32)
 
     def _compute(self, images: Stack, progress: Progress, copy: int) -> Iterator[NDArray[np.float32]]:
-        random, rows, extract = (
-            np.random.default_rng(copy),
-            Streamed(images),
-            FeatureExtractor(self._network, self._device),
-        )
+        random, rows = np.random.default_rng(copy), Streamed(images)
+        extract = FeatureExtractor(self._network, self._device)
         for start in range(0, len(images), _IMAGES_AT_ONCE):
             part = self._device.send(rows[start : start + _IMAGES_AT_ONCE])
             if copy:

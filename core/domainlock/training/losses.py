@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Losses:
+    """What a method returns for a step."""
+
     terms: dict[str, Tensor]  # Their sum is minimised; each is charted under its name.
     weights: tuple[Tensor, Tensor] | None = None  # Rows of the authorized pool, and the weight given to each.
     figures: dict[str, Tensor] = field(default_factory=dict)  # Other numbers worth showing.

@@ -7,15 +7,19 @@ and would otherwise wait over a second for it.
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from types import NoneType
-from typing import TYPE_CHECKING, Any, ClassVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from domainlock.training.losses import Losses
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+
+WarmUp = Annotated[float, Field(ge=0, lt=1, title="Warm-up", description="Share of the steps without the lock.")]
 
 
 class Named(BaseModel):
@@ -76,6 +80,6 @@ class Method(Algorithm):
         """For how many steps at the start the network trains as its baseline does."""
         return 0
 
-    def tolerated_changes(self, state: Any) -> tuple[Tensor, Tensor] | None:
-        """Features before and after changes that the guard of a network that refuses should not mind."""
-        return None
+    def tolerated_changes(self, state: Any) -> Sequence[Tensor]:
+        """Features before and after changes that the guard of a network that refuses should not mind, or nothing."""
+        return ()

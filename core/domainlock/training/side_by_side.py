@@ -16,8 +16,7 @@ from domainlock.training.batches import Batch, Pool, Sampler, seeded
 from domainlock.training.losses import Losses
 from domainlock.training.method import Method
 from domainlock.training.optimiser import Schedule
-from domainlock.training.step import Step
-from domainlock.training.trainer import Trainer
+from domainlock.training.trainer import Step, Trainer
 
 _MOST_IMAGES, _FEWEST_IMAGES = 20_000, 256
 _MOST_PIXELS = 1200 * 224 * 224

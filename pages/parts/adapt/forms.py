@@ -1,14 +1,13 @@
 """Setting up a vendor's run and a client's."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 
 from domainlock.data.class_splits import CLASS_SPLITS
 from domainlock.data.layout import class_key
-from domainlock.errors import DomainLockError
-from domainlock.evaluation.open_set_records import Inheritability
+from domainlock.evaluation.open_set import Inheritability
 from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.pipelines.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
@@ -20,9 +19,11 @@ from pages.parts.shared.choosing import describe, go_to, open_set_demo_button
 from pages.parts.shared.domain_cards import classes_of, preview
 from pages.parts.shared.fields import backbone_input, fields_input, method_input
 from pages.parts.shared.memory import kept, reset_button, visitor
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import domain_select
+from pages.parts.shared.widgets import one_of
 
+NEGATIVE_KINDS = {kind: kind.capitalize() for kind in get_args(NegativeKind)}
 NEGATIVES_HINT = (
     "A negative is made from the features of real images, and belongs to no class. **Splice** swaps an image's "
     "strongest activations for those of another class, **suppress** weakens them, and **interpolate** blends two."
@@ -39,15 +40,7 @@ def vendor_form() -> None:
         split = _split_input(names, f"vendor_split:{source}")
         usual = CLASS_SPLITS[split].apply(names, source)[0] if split else names
         known = st.multiselect("Known classes", names, usual, **kept(f"known:{source}:{split}"))
-        negatives = st.segmented_control(
-            "Negatives",
-            get_args(NegativeKind),
-            default="splice",
-            required=True,
-            help=NEGATIVES_HINT,
-            format_func=str.capitalize,
-            **kept("vendor_negatives"),
-        )
+        negatives = one_of("Negatives", NEGATIVE_KINDS, help=NEGATIVES_HINT, **kept("vendor_negatives"))
     preset = CLASS_SPLITS[split].vendor_settings if split else {}
     with st.expander("More settings"):
         settings = fields_input(VendorSettings, "vendor", preset, without=["negatives"])
@@ -65,29 +58,23 @@ def client_form() -> None:
     with left:
         target, names = _domain_input("Target domain", "client_target", CLIENT_DEMO["target"])
     _follow_vendors(vendors)
+    titles = {key: describe(vendors[key]) if key in vendors else key for key in (*vendors, *visitor().form["vendors"])}
+    hint = "Pick several to rank them for this target, or type the path of a model file."
     chosen = right.multiselect(
-        "Vendors' models",
-        [*vendors, *(key for key in visitor().form["vendors"] if key not in vendors)],
-        format_func=lambda key: describe(vendors[key]) if key in vendors else key,
-        accept_new_options=True,
-        max_selections=7,
-        help="Pick several to rank them for this target, or type the path of a model file.",
-        **kept("vendors"),
-    )
+        "Vendors' models", titles, format_func=lambda key: titles.get(key, key), accept_new_options=True,
+        max_selections=7, help=hint, **kept("vendors"),
+    )  # fmt: skip
     if not chosen:
         with right:
             st.info("Pick a vendor's model, type the path of one, or train one under Vendor.", title="No model yet")
-            open_set_demo_button(primary=False)
+            open_set_demo_button()
         return
 
-    try:
+    found = {}
+    with right, errors_as("Not ready to adapt", "warning"):
         found = {key: _preview_vendor(key, model_file_of(key).stat().st_mtime_ns, target) for key in chosen}
-    except DomainLockError as error:
-        with right:
-            notice("warning", "Not ready to adapt", str(error))
+    if not (ranked := sorted(found, key=lambda key: found[key][0].model, reverse=True)):
         return
-    ranked = sorted(chosen, key=lambda key: found[key][0].model, reverse=True)
-    titles = {key: describe(vendors[key]) if key in vendors else key for key in ranked}
     st.subheader("How well does it carry over?", anchor=False)
     table, chart = st.columns(2, gap="large")
     with table:
@@ -96,15 +83,14 @@ def client_form() -> None:
             "It needs no labels. Unknown classes lower it, and an overconfident model raises it."
         )
         for place, key in enumerate(ranked, 1):
-            st.text(f"{place}. Inheritability {found[key][0].model:.2f}: {titles[key]}")
+            st.text(f"{place}. Inheritability {found[key][0].model:.2f}: {titles.get(key, key)}")
     with chart:
         inheritability_chart({f"{place}.": found[key][0] for place, key in enumerate(ranked, 1)})
 
     left, right = st.columns(2, gap="large")
     with left:
-        vendor = st.selectbox(
-            "Model to adapt", ranked, format_func=titles.__getitem__, **kept(f"vendor_among:{sorted(ranked)}")
-        )
+        among = kept(f"vendor_among:{sorted(ranked)}")
+        vendor = st.selectbox("Model to adapt", ranked, format_func=lambda key: titles.get(key, key), **among)
         method = method_input(ADAPT_METHODS, "adapt_method")
     with right:
         unknown = _unknown_input(target, names, found[vendor][1])
@@ -141,27 +127,19 @@ def _follow_vendors(vendors: dict[str, Run]) -> None:
 
 
 def _domain_input(label: str, key: str, default: str) -> tuple[str, list[str]]:
-    try:
+    with errors_as("That domain cannot be used", "warning"):
         location = domain_select(label, key, default) or default
         preview(location, label.lower())
         return location, classes_of(location)
-    except DomainLockError as error:
-        notice("warning", "That domain cannot be used", str(error))
-        st.stop()
+    st.stop()
 
 
 def _split_input(names: Sequence[str], key: str) -> str | None:
     """Offers the presets that fit the domain."""
-    fitting = [name for name, split in CLASS_SPLITS.items() if split.fits(names)]
-    if not fitting:
+    if not (titles := {name: split.title for name, split in CLASS_SPLITS.items() if split.fits(names)}):
         return None
-    options: list[str | None] = [*fitting, None] if names[0].isdigit() else [None, *fitting]
-    return st.selectbox(
-        "Class preset",
-        options,
-        format_func=lambda name: CLASS_SPLITS[name].title if name else "All classes",
-        **kept(key),
-    )
+    options: list[Any] = [*titles, None] if names[0].isdigit() else [None, *titles]
+    return st.selectbox("Class preset", options, format_func=lambda name: titles.get(name, "All classes"), **kept(key))
 
 
 def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str] | None:
@@ -171,14 +149,9 @@ def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str]
         st.caption("Every image of the target is used.")
         return None
     split = _split_input(names, f"client_split:{target}")
-    usual = CLASS_SPLITS[split].apply(names, target)[1] if split else others
-    return st.multiselect(
-        "Unknown classes to keep in the target",
-        others,
-        [name for name in usual if name in others],
-        help="The method is not told which they are, or whether there are any.",
-        **kept(f"unknown:{target}:{split}:{known}"),
-    )
+    usual = [name for name in (CLASS_SPLITS[split].apply(names, target)[1] if split else others) if name in others]
+    hint, key = "The method is not told which they are, or whether there are any.", f"unknown:{target}:{split}:{known}"
+    return st.multiselect("Unknown classes to keep in the target", others, usual, help=hint, **kept(key))
 
 
 @st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from domainlock.evaluation.open_set import OpenSetScore, excess_error_bound
-from domainlock.evaluation.open_set_records import CalledUnknown, OpenSetSetup
+from domainlock.evaluation.open_set import CalledUnknown, OpenSetScore, OpenSetSetup, excess_error_bound
 from domainlock.evaluation.training_charts import loss_figure, score_figure
 from domainlock.runs.open_set_runs import ClientRun, OpenSetRun
 from domainlock.runs.status import Status
 from pages.parts.adapt.charts import bound_chart, confusion_chart, inheritability_chart
 from pages.parts.adapt.forms import choose_vendor
 from pages.parts.shared.access import access, is_host
-from pages.parts.shared.notices import notice
-from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.memory import bound
+from pages.parts.shared.notices import warn
 from pages.parts.shared.watching import about, at_step, next_pages, replay
+from pages.parts.shared.widgets import download, show_figure
 
 _HINTS = {
     "HOS": "High only if known and unknown images both go well: the harmonic mean of OS\\* and UNK.",
@@ -46,20 +46,15 @@ def _headline(score: OpenSetScore, before: OpenSetScore | None, when: str) -> No
     shown = {name: share for name, share in score.named().items() if share is not None}
     for column, (name, share) in zip(st.columns(5), shown.items(), strict=False):
         earlier = before.named()[name] if before else None
-        column.metric(
-            name.replace("*", "\\*") + when,
-            f"{share:.1%}",
-            None if earlier is None else f"{100 * (share - earlier):+.1f} from {earlier:.1%}",
-            delta_color="off" if name == "Called unknown" else "normal",
-            help=_HINTS[name],
-        )
+        change = None if earlier is None else f"{100 * (share - earlier):+.1f} from {earlier:.1%}"
+        label, is_neutral = name.replace("*", "\\*") + when, name == "Called unknown"
+        column.metric(label, f"{share:.1%}", change, "off" if is_neutral else "normal", help=_HINTS[name])
 
 
 def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
     result = run.result
     next_pages(run)
-    if result.rate_warning:
-        notice("warning", "About the refusal rate", result.rate_warning)
+    warn("About the refusal rate", result.rate_warning)
     left, right = st.columns(2, gap="large")
     with left:
         if any(map(any, result.confusion)):
@@ -68,9 +63,7 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
     if not isinstance(run, ClientRun):
         with right:
             st.subheader("Hand it on", anchor=False)
-            st.markdown(
-                "Scores are on held-out source images. A client needs only the exported file, which holds no images."
-            )
+            st.markdown("Scores are on held-out source images. A client needs only the exported file, with no images.")
             if is_host() and st.button("Adapt it as a client", icon=":material/move_down:"):
                 choose_vendor(run)
                 st.switch_page("pages/adapt.py", query_params={"view": "Client"})
@@ -82,9 +75,7 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
     if setup.inheritability:
         with left:
             st.subheader(f"Inheritability: {setup.inheritability.model:.2f}", anchor=False)
-            st.caption(
-                "How sure the vendor's model was of these images before adapting, where 1 is as sure as of its own."
-            )
+            st.caption("How sure the vendor's model was of these images before adapting. 1 is as sure as of its own.")
             inheritability_chart({"vendor": setup.inheritability})
     if setup.pseudo_labels:
         with right:
@@ -104,27 +95,18 @@ def _called_unknown(run: ClientRun) -> None:
                     st.image(image, width=56, alt="An image called unknown")
                     st.text(label or "", wrap=False)
     if is_host():
-        st.download_button(
-            "Download every answer", run.answers_file.read_bytes, "answers.csv", "text/csv", icon=":material/download:"
-        )
+        download("Download every answer", run.answers_file.read_bytes, "answers.csv")
 
 
 def _bound(pseudo_labels: int) -> None:
     st.subheader("What the theory promises", anchor=False)
     first, second = st.columns(2)
-    dimension = first.number_input(
-        "VC dimension (d)",
-        1,
-        10**9,
-        10,
-        help="The capacity of the family of classifiers.",
-        key="vc",
-        bind="query-params",
-    )
-    delta = second.number_input("Chance of failure (δ)", 0.001, 0.5, 0.05, key="delta", bind="query-params")
-    bound = excess_error_bound(pseudo_labels, dimension, delta)
+    hint = "The capacity of the family of classifiers."
+    dimension = first.number_input("VC dimension (d)", 1, 10**9, 10, help=hint, **bound("vc"))
+    delta = second.number_input("Chance of failure (δ)", 0.001, 0.5, 0.05, **bound("delta"))
+    excess = excess_error_bound(pseudo_labels, dimension, delta)
     st.caption(
-        f"If all {pseudo_labels:,} pseudo-labels are right, the error on known classes is within {bound:.2f} of the "
-        f"best possible (Result 1 of Kundu et al.).{' Above 1, that says nothing.' * (bound > 1)}"
+        f"If all {pseudo_labels:,} pseudo-labels are right, the error on known classes is within {excess:.2f} of the "
+        f"best possible (Result 1 of Kundu et al.).{' Above 1, that says nothing.' * (excess > 1)}"
     )
     bound_chart(pseudo_labels, dimension, delta)

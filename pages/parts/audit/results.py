@@ -9,8 +9,8 @@ from domainlock.evaluation.audit_charts import attack_figure, effort_figure
 from domainlock.runs.audit_run import AuditRun
 from domainlock.runs.status import Status
 from pages.parts.shared.memory import addressed
-from pages.parts.shared.notices import TONES, notice
-from pages.parts.shared.plotting import show_figure
+from pages.parts.shared.notices import TONES, notice, warn
+from pages.parts.shared.widgets import show_figure
 
 _HEADINGS = {"answers": "With answers", "weights": "With weights", "labels": "With labels too"}
 
@@ -37,11 +37,8 @@ def show_audit(audit: AuditRun, status: Status) -> None:
     )
     st.text(f"The control starts from {setup.control}. Figures are means over {', '.join(setup.unauthorized)}.")
     if setup.measure == "agreement":
-        notice(
-            "warning", "These are no accuracies", "Without labels, each figure is agreement with the unlocked network."
-        )
-    if setup.notes:
-        notice("warning", "About this audit", "\n".join(setup.notes))
+        warn("These are no accuracies", "Without labels, each figure is agreement with the unlocked network.")
+    warn("About this audit", *setup.notes)
 
 
 def attacks_and_effort(setup: AuditSetup, findings: Sequence[Finding]) -> None:

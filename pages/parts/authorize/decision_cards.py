@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from domainlock.data.thumbnails import data_url
 from domainlock.deciding.decision import counted
 from domainlock.runs.stored import Stored
 from domainlock.tabular import to_csv
 from pages.parts.shared.access import access
 from pages.parts.shared.memory import addressed
 from pages.parts.shared.notices import badge
+from pages.parts.shared.widgets import download, picture
 
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explanation
@@ -37,7 +37,7 @@ def decision_card(found: Explanation, run: Stored) -> None:
         *(f"{name} network: {answers[stage]}" for stage, name in run.network_names.items() if with_evidence),
     ]
     with st.container(horizontal=True, wrap=False):
-        st.image(data_url(found.pixels, 128), width=128, alt=f"{decision.file}, as the model saw it")
+        picture(found.pixels, 128, f"{decision.file}, as the model saw it")
         st.text("\n".join(lines), width="stretch")
     st.text(decision.reason)
     if found.neighbours and with_evidence:
@@ -45,7 +45,7 @@ def decision_card(found: Explanation, run: Stored) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption("Nearest authorized", width=76)
             for pixels, label in found.neighbours:
-                st.image(data_url(pixels, 64), width=52, alt=f"A similar authorized image, of class {label}")
+                picture(pixels, 52, f"A similar authorized image, of class {label}")
 
 
 def decision_grid(explained: list[Explanation], run: Stored, clear: Callable[[], None] | None = None) -> None:
@@ -54,20 +54,11 @@ def decision_grid(explained: list[Explanation], run: Stored, clear: Callable[[],
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(counted(counts), anchor=False, width="stretch")
         choices = ["all", *sorted(counts)]
-        shown = st.selectbox(
-            "Show", choices, format_func=lambda name: f"Show {name}", label_visibility="collapsed", width=190,
-            **addressed("decision", choices, "all"),
-        )  # fmt: skip
+        looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 190, **addressed("decision", choices, "all")}
+        shown = st.selectbox("Show", choices, format_func=lambda name: f"Show {name}", **looks)
         if clear:
             st.button("Clear", icon=":material/delete_sweep:", on_click=clear)
-        st.download_button(
-            "Download CSV",
-            lambda: to_csv(rows),
-            "decisions.csv",
-            "text/csv",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        download("Download CSV", lambda: to_csv(rows), "decisions.csv")
     chosen = [found for found in explained if shown in ("all", found.decision.decision)]
     starts = range(0, len(chosen), CARDS_ON_A_PAGE)
     grid = st.container()

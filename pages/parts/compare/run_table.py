@@ -8,7 +8,8 @@ import streamlit as st
 from domainlock.errors import RunError
 from domainlock.runs.catalogue import AnyRun, is_recorded
 from pages.parts.shared.access import access, is_host
-from pages.parts.shared.choosing import page_of
+from pages.parts.shared.choosing import go_to
+from pages.parts.shared.memory import bound
 from pages.parts.shared.notices import notice
 
 _ROW_HEIGHT, _MOST_ROWS = 35, 6
@@ -17,9 +18,7 @@ _ROW_HEIGHT, _MOST_ROWS = 35, 6
 def pick_runs(every: Sequence[AnyRun]) -> list[AnyRun]:
     """Those that are ticked or, if none is, all that pass the filter. The recorded run joins no others unasked."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        words = st.text_input(
-            "Filter", placeholder="Words of a name, method, domain or state", key="filter", bind="query-params"
-        )
+        words = st.text_input("Filter", placeholder="Words of a name, method, domain or state", **bound("filter"))
         tools = st.container(horizontal=True, width="content")
     rows = {run: row for run in every if _fits(row := _row(run), words)}
     if not rows:
@@ -34,11 +33,8 @@ def pick_runs(every: Sequence[AnyRun]) -> list[AnyRun]:
     ticked = [runs[row] for row in table.selection.rows]
     with tools:
         _tools(ticked)
-    st.caption(
-        f"{len(ticked):,} ticked."
-        if ticked
-        else f"{_counted(runs)}. Tick some to name or delete them, or to compare only those."
-    )
+    advice = "Tick some to name or delete them, or to compare only those."
+    st.caption(f"{len(ticked):,} ticked." if ticked else f"{_counted(runs)}. {advice}")
     if problem := st.session_state.pop("delete_problem", None):
         notice("error", "Could not delete", problem)
     return ticked or [run for run in runs if not is_recorded(run)] or runs
@@ -66,7 +62,7 @@ def _fits(row: dict[str, object], words: str) -> bool:
 
 def _tools(ticked: list[AnyRun]) -> None:
     if st.button("Open", icon=":material/monitoring:", disabled=len(ticked) != 1):
-        st.switch_page(page_of(ticked[0]), query_params={"run": ticked[0].id})
+        go_to(ticked[0])
     if not is_host():
         return
     own = [run for run in ticked if not is_recorded(run)]

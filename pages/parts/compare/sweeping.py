@@ -7,14 +7,17 @@ import streamlit as st
 import tomli_w
 
 from domainlock.data.naming import BUILT_IN, display_names
-from domainlock.errors import ConfigError, DomainLockError
+from domainlock.deciding.decision import counted
+from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.runs.sweeps.grid import Grid
 from domainlock.runs.sweeps.job import SweepJob
 from pages.parts.shared.access import access
+from pages.parts.shared.fields import several_of
 from pages.parts.shared.memory import kept
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import own_domains
+from pages.parts.shared.widgets import download
 
 _SHOWN = 5
 
@@ -30,42 +33,25 @@ def sweep_page() -> None:
 
 
 def _form() -> None:
-    locations = [*BUILT_IN, *own_domains()]
-    names = dict(zip(locations, display_names(locations), strict=True))
-
-    def present(chosen: list[str]) -> list[str]:
-        return [location for location in chosen if location in names]
-
-    methods = st.multiselect(
-        "Methods", METHODS, ["seal", "tdso"], lambda name: METHODS[name].title,
-        **kept("sweep_methods", lambda names: [name for name in names if name in METHODS]),
-    )  # fmt: skip
-    sources = st.multiselect(
-        "Authorized, one at a time", names, locations[:1], names.__getitem__, **kept("sweep_sources", present)
-    )
-    targets = st.multiselect(
-        "Against each of", names, locations[1:2], names.__getitem__, **kept("sweep_targets", present)
-    )
+    names, titles = display_names([*BUILT_IN, *own_domains()]), {name: METHODS[name].title for name in METHODS}
+    methods = several_of("Methods", titles, ["seal", "tdso"], "sweep_methods")
+    sources = several_of("Authorized, one at a time", names, list(names)[:1], "sweep_sources")
+    targets = several_of("Against each of", names, list(names)[1:2], "sweep_targets")
     few, cluster = st.columns([1, 2])
     seeds = few.number_input("Seeds", 1, 20, 3, **kept("sweep_seeds"))
     hint = "In TOML. A list is swept over. A method's own setting applies to that method only."
-    typed = st.text_area(
-        "Settings", placeholder="steps = 400\nstrength = [0.1, 0.3, 1]", help=hint, **kept("sweep_toml")
-    )
+    example = "steps = 400\nstrength = [0.1, 0.3, 1]"
+    typed = st.text_area("Settings", placeholder=example, help=hint, **kept("sweep_toml"))
     scheduler = cluster.text_input("Dask scheduler", placeholder="None: on this machine", **kept("sweep_scheduler"))
     pairs = [[source, target] for source in sources for target in targets if source != target]
-    try:
+    with errors_as("Not ready to sweep", "warning"):
         given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": _settings(typed)}
         cells = (grid := Grid.of(given)).cells()
-    except DomainLockError as error:
-        notice("warning", "Not ready to sweep", str(error))
-        return
-    with st.container(horizontal=True):
-        if st.button(f"Sweep {len(cells):,} runs", type="primary", icon=":material/play_arrow:"):
-            access().resume(SweepJob.of(grid, scheduler.strip() or None))
-            st.rerun()
-        label = "As a file for the command"
-        st.download_button(label, tomli_w.dumps(given), "sweep.toml", on_click="ignore", icon=":material/download:")
+        with st.container(horizontal=True):
+            if st.button(f"Sweep {len(cells):,} runs", type="primary", icon=":material/play_arrow:"):
+                access().resume(SweepJob.of(grid, scheduler.strip() or None))
+                st.rerun()
+            download("As a file for the command", tomli_w.dumps(given), "sweep.toml")
 
 
 def _settings(typed: str) -> dict[str, Any]:
@@ -81,13 +67,11 @@ def _progress(was_active: bool) -> None:
     if any(sweeps.values()) != was_active:
         st.rerun()  # The whole page, to set or clear the timer.
     if not sweeps:
-        st.info(
-            "A sweep trains every combination, and its runs appear under Runs with error bars.", title="No sweep yet"
-        )
+        st.info("A sweep trains every combination. Its runs appear under Runs, with error bars.", title="No sweep yet")
     for sweep, active in sweeps.items():
         record, counts = sweep.record, sweep.counts()
         with st.container(border=True):
-            st.text(f"{record.title}\n{', '.join(f'{count:,} {state}' for state, count in sorted(counts.items()))}")
+            st.text(f"{record.title}\n{counted(counts)}")
             st.progress(counts["finished"] / max(1, counts.total()))
             for problem in filter(None, [sweep.status.cause, *map(": ".join, record.problems.items())][: _SHOWN + 1]):
                 st.text(problem)

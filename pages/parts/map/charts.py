@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
 
-from domainlock.evaluation.plotting import GREY, PALETTE, as_label, domain_colours
-from pages.parts.shared.plotting import show_chart
+from domainlock.evaluation.plotting import GREY, PALETTE, as_label, domain_colours, figure
+from pages.parts.shared.widgets import show_figure
 
 if TYPE_CHECKING:
     from domainlock.pipelines.map.feature_map import Ancestry, View
@@ -28,81 +28,41 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "pentagon")
 _MARK = "#C2185B"
 
 
-def map_chart(
-    view: View,
-    colouring: str,
-    lasso: bool,
-    chosen: Sequence[int],
-    parents: Sequence[int],
-    upload: Sequence[float] | None,
-    on_select: Callable[[], None],
-) -> None:
-    places = view.coordinates.tolist()
-    images = len(places) - len(view.parents)
+def map_figure(
+    view: View, colouring: str, lasso: bool, chosen: list[int], parents: list[int], upload: list[float] | None
+) -> go.Figure:
+    places, images, hidden = view.coordinates.tolist(), len(view.captions) - len(view.parents), {"visible": False}
+    alt = "Each image and negative as a point; similar ones lie close together"
+    chart = figure([], alt, 480, hidden, hidden, showlegend=True, hovermode="closest")
 
-    def at(points: Sequence[int]) -> dict[str, list[float]]:
-        return {"x": [places[point][0] for point in points], "y": [places[point][1] for point in points]}
+    def add(points: Sequence[int], name: str, mode: str = "markers", **looks: Any) -> None:
+        x, y = ([places[point][axis] for point in points] for axis in (0, 1))
+        chart.add_scatter(x=x, y=y, name=as_label(name), mode=mode, **looks)
 
-    traces = []
+    texts = [as_label(f"{domain}: {label or file}") for domain, file, label in view.captions]
     for name, (points, colour, symbol) in _groups(view, colouring).items():
-        texts = [
-            as_label(f"{view.captions[p].domain}: {view.captions[p].label or view.captions[p].file}") for p in points
-        ]
-        marker = {
-            "color": colour,
-            "size": 7,
-            "opacity": 0.75,
-            "symbol": [symbol if p < images else "x" for p in points],
-        }
-        traces.append(
-            go.Scatter(
-                **at(points), name=as_label(name), mode="markers", marker=marker, customdata=points, text=texts,
-                hovertemplate="%{text}<extra></extra>",
-            )
-        )  # fmt: skip
+        marker = {"color": colour, "size": 7, "symbol": [symbol if point < images else "x" for point in points]}
+        hover: dict[str, Any] = {"text": [texts[point] for point in points], "hovertemplate": "%{text}<extra></extra>"}
+        add(points, name, marker=marker | {"opacity": 0.75}, customdata=points, **hover)
     ring: dict[str, Any] = {"hoverinfo": "skip", "marker": {"symbol": "circle-open", "size": 15, "color": _MARK}}
     if parents:
-        path = [parents[0], chosen[0], *parents[1:]]
-        traces.append(
-            go.Scatter(**at(path), name="negative and parents", mode="lines+markers", line={"color": _MARK}, **ring)
-        )
+        add([parents[0], chosen[0], *parents[1:]], "negative and parents", "lines+markers", line_color=_MARK, **ring)
     elif chosen:
-        traces.append(go.Scatter(**at(chosen), name="selected", mode="markers", **ring))
+        add(chosen, "selected", **ring)
     if upload:
         star = {"symbol": "star", "size": 22, "color": _MARK, "line": {"color": "white", "width": 1}}
-        traces.append(
-            go.Scatter(x=upload[:1], y=upload[1:], name="your image", mode="markers", marker=star, hoverinfo="skip")
-        )
-    show_chart(
-        traces,
-        "Each image and negative as a point; similar ones lie close together",
-        {"key": "map", "on_select": on_select, "selection_mode": "lasso" if lasso else "points"},
-        height=480,
-        showlegend=True,
-        hovermode="closest",
-        dragmode="lasso" if lasso else "pan",
-        xaxis={"visible": False},
-        yaxis={"visible": False},
-    )
+        chart.add_scatter(x=upload[:1], y=upload[1:], name="your image", mode="markers", marker=star, hoverinfo="skip")
+    return chart.update_layout(dragmode="lasso" if lasso else "pan")
 
 
 def activation_chart(ancestry: Ancestry, height: int = 220) -> None:
-    ranks = list(range(1, len(ancestry.first) + 1))
-    changed = sum(ancestry.changed)
+    ranks, changed = list(range(1, len(ancestry.first) + 1)), sum(ancestry.changed)
+    alt = f"The negative differs from its first parent in {changed} activations"
+    chart = figure([], alt, height, {"title": "Activations, strongest first"})
+    chart.add_scatter(x=ranks, y=ancestry.first, name="first parent", line_color=GREY)
     dots = {"mode": "markers", "marker": {"color": _MARK, "size": 3}}
-    show_chart(
-        [
-            go.Scatter(x=ranks, y=ancestry.first, name="first parent", line={"color": GREY}),
-            go.Scatter(x=ranks[:changed], y=ancestry.negative[:changed], name="changed to", **dots),
-        ],
-        f"The negative differs from its first parent in {changed} activations",
-        height=height,
-        shapes=[
-            {"type": "rect", "x0": 0, "x1": changed + 0.5, "yref": "paper", "y0": 0, "y1": 1, "fillcolor": _MARK,
-             "opacity": 0.08, "line": {"width": 0}}
-        ],
-        xaxis={"title": "Activations, strongest first"},
-    )  # fmt: skip
+    chart.add_scatter(x=ranks[:changed], y=ancestry.negative[:changed], name="changed to", **dots)
+    show_figure(chart.add_vrect(0, changed + 0.5, fillcolor=_MARK, opacity=0.08, line_width=0))
 
 
 def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], str, str]]:
@@ -110,13 +70,8 @@ def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], str, str]]
     images = len(view.captions) - len(view.parents)
     members: dict[str | None, list[int]] = defaultdict(list)
     for point, (caption, cluster) in enumerate(zip(view.captions, view.clusters, strict=True)):
-        names = {
-            "Domain": caption.domain if point < images else None,
-            "Class": caption.label,
-            "Cluster": None if cluster is None else f"cluster {cluster}",
-            "Decision": view.decisions[point],
-        }
-        members[names[colouring]].append(point)
+        domain, group = caption.domain if point < images else None, f"cluster {cluster}" if cluster else None
+        members[(domain, caption.label, group, view.decisions[point])[COLOURINGS.index(colouring)]].append(point)
     named = [name for name in members if name is not None]
     if colouring == "Domain":
         looks = dict(zip(named, ((colour, "circle") for colour in domain_colours(named)), strict=True))

@@ -3,20 +3,20 @@
 import streamlit as st
 
 from domainlock.data.naming import BUILT_IN
-from domainlock.errors import AccessError
 from domainlock.locking import METHODS
 from domainlock.serving.classroom import GUEST_METHODS, MOST_WAITING, Classroom
 from pages.parts.shared.choosing import go_to, own_run
 from pages.parts.shared.domain_cards import preview
 from pages.parts.shared.fields import method_input
 from pages.parts.shared.memory import kept, visitor
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
+from pages.parts.shared.widgets import link
 
 
 def guest_form(room: Classroom) -> None:
     if not room.takes_guest_runs:
         st.info("Only the host can set up runs, until they open the queue to guests.", title="You are a guest")
-        st.page_link("pages/train.py", label="Watch a shared run", icon=":material/monitoring:")
+        link("Watch a shared run", "train", "monitoring")
         return
     st.markdown("Queue a short run. It locks a digit reader to one domain, against the other three.")
     domain, choices = st.columns([1, 2], gap="large")
@@ -30,7 +30,5 @@ def guest_form(room: Classroom) -> None:
         if is_waiting:
             st.caption("You have a run in the queue already.")
         if st.button("Join the queue", type="primary", icon=":material/play_arrow:", disabled=is_waiting):
-            try:
+            with errors_as("Not queued", "warning"):
                 go_to(room.queue(visitor().id, method.name, source))
-            except AccessError as error:
-                notice("warning", "Not queued", str(error))

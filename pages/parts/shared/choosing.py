@@ -1,7 +1,7 @@
 """Which run a page shows. The address holds its id, so a reload or a link finds it again."""
 
 import time
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -13,7 +13,8 @@ from domainlock.runs.run import Run
 from domainlock.runs.stored import Stored
 from pages.parts.shared.access import SERVER, access, is_host
 from pages.parts.shared.memory import visitor
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import warn
+from pages.parts.shared.widgets import link
 
 
 def own_run() -> Run | None:
@@ -29,28 +30,18 @@ def describe(run: Any, own: Run | None = None) -> str:
     return f"{'Your run · ' * (run == own)}{run.name or run.title} ({when})"
 
 
-def page_of(run: Stored) -> str:
-    return f"pages/{run.page}.py"
-
-
-def go_to(run: Stored) -> NoReturn:
-    st.switch_page(page_of(run), query_params={"run": run.id})
+def go_to(run: Stored, page: str | None = None) -> NoReturn:
+    st.switch_page(f"pages/{page or run.page}.py", query_params={"run": run.id})
 
 
 def demo_button() -> None:
-    if is_host() and st.button(
-        "Train the live demo",
-        type="primary",
-        icon=":material/play_arrow:",
-        help="About half a minute, with no download and no GPU.",
-    ):
+    hint = "About half a minute, with no download and no GPU."
+    if is_host() and st.button("Train the live demo", type="primary", icon=":material/play_arrow:", help=hint):
         go_to(access().start(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD})))
 
 
-def open_set_demo_button(primary: bool = True) -> None:
-    if is_host() and st.button(
-        "Run the open-set demo", type="primary" if primary else "secondary", icon=":material/play_arrow:"
-    ):
+def open_set_demo_button(kind: Literal["primary", "secondary"] = "secondary") -> None:
+    if is_host() and st.button("Run the open-set demo", type=kind, icon=":material/play_arrow:"):
         vendor = access().start(InheritConfig.from_settings(VENDOR_DEMO))
         go_to(access().start(AdaptConfig.from_settings(CLIENT_DEMO | {"vendor": vendor.path})))
 
@@ -71,12 +62,9 @@ def choose_run(slot: DeltaGenerator, kind: type[Stored], prefer_finished: bool =
     if wanted is not None and wanted not in runs:
         if wanted in every:
             go_to(every[wanted])
-        notice(
-            "warning",
-            "There is no such run",
-            f"The link names the run {wanted}, which is {'not on this machine' if is_host() else 'not shared'}.",
-        )
-        st.page_link("pages/home.py", label="See the runs", icon=":material/home:")
+        why = "not on this machine" if is_host() else "not shared"
+        warn("There is no such run", f"The link names the run {wanted}, which is {why}.")
+        link("See the runs", "home", "home")
         st.stop()
     if not runs:
         _invite()
@@ -103,13 +91,9 @@ def choose_run(slot: DeltaGenerator, kind: type[Stored], prefer_finished: bool =
         label_visibility="collapsed",
     )  # fmt: skip
     if (room := SERVER.room) and is_host() and not is_recorded(run):
-        st.session_state["sharing"] = room.shows(run)
-        row.toggle(
-            "Shared",
-            key="sharing",
-            on_change=lambda: access().share(run, st.session_state["sharing"]),
-            help="Whether guests see this run.",
-        )
+        st.session_state["sharing"] = is_shared = room.shows(run)
+        hint = "Whether guests see this run."
+        row.toggle("Shared", key="sharing", on_change=lambda: access().share(run, not is_shared), help=hint)
     return run
 
 
@@ -117,7 +101,7 @@ def choose_finished_run(slot: DeltaGenerator, kind: type[Stored]) -> Any:
     run = choose_run(slot, kind, prefer_finished=True)
     if not run.finished:
         st.info(f"This page needs a run that has finished. This one's state: {run.standing}.", title="No model yet")
-        st.page_link(page_of(run), label="Go to the run", icon=":material/monitoring:", query_params={"run": run.id})
+        link("Go to the run", run.page, "monitoring", run=run.id)
         st.stop()
     return run
 
@@ -131,6 +115,6 @@ def _invite() -> NoReturn:
         title="Hand a model on",
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        open_set_demo_button()
-        st.page_link("pages/tour.py", label="See it in the tour", icon=":material/explore:", query_params={"part": "5"})
+        open_set_demo_button("primary")
+        link("See it in the tour", "tour", "explore", part="5")
     st.stop()

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from pages.parts.shared.access import SERVER, is_host
-from pages.parts.shared.choosing import own_run, page_of
+from pages.parts.shared.choosing import own_run
 from pages.parts.shared.memory import visitor
+from pages.parts.shared.widgets import link
 
 _SECONDS_BETWEEN_LOOKS = 2
 
@@ -21,8 +22,8 @@ def follow_class(with_links: bool) -> None:
 
     listen()
     live = next((run for run in news.live if run != own), None)
-    links = {"Open your run": (own, ":material/person:"), "Watch the live run": (live, ":material/sensors:")}
+    links = {"Open your run": (own, "person"), "Watch the live run": (live, "sensors")}
     with st.container(horizontal=True):
         for label, (run, icon) in links.items():
             if with_links and run and run.id != st.query_params.get("run"):
-                st.page_link(page_of(run), label=label, icon=icon, query_params={"run": run.id})
+                link(label, run.page, icon, run=run.id)

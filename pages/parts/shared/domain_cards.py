@@ -14,20 +14,18 @@ from domainlock.pipelines.lock.config import DEMO
 from pages.parts.shared.memory import kept
 from pages.parts.shared.own_domains import add_domain_form, own_domains, remove_button
 
-_ROLES = {
-    "source": "Authorized",
-    "unauthorized": "Unauthorized",
-    "evaluate_on": "Test only",
-    "unused": "Not used",
-}
+_ROLES = {"source": "Authorized", "unauthorized": "Unauthorized", "evaluate_on": "Test only", "unused": "Not used"}
+_HINT = (
+    "The model should work on **authorized** domains, and fail on the rest. Targeted methods train against "
+    "**unauthorized** ones. No method ever trains on a **test only** domain."
+)
 _CARDS_IN_A_ROW = 4
 
 
 def choose_domains() -> dict[str, list[str]]:
     """The chosen locations, by the config's name for their role."""
-    locations = [*BUILT_IN, *own_domains()]
     chosen = defaultdict(list)
-    for index, (location, name) in enumerate(zip(locations, display_names(locations), strict=True)):
+    for index, (location, name) in enumerate(display_names([*BUILT_IN, *own_domains()]).items()):
         if index % _CARDS_IN_A_ROW == 0:
             columns = st.columns(_CARDS_IN_A_ROW)
         with columns[index % _CARDS_IN_A_ROW].container(border=True, height="stretch", key=f"domain-{index}"):
@@ -53,16 +51,8 @@ def _card(location: str, name: str) -> str:
     except DataError as error:
         st.text(str(error))
     st.space("stretch")
-    usual = next((role for role in DEMO if location in DEMO[role]), "unused")
-    return st.selectbox(
-        "Role",
-        _ROLES,
-        list(_ROLES).index(usual),
-        format_func=_ROLES.__getitem__,
-        help="The model should work on **authorized** domains, and fail on the rest. Targeted methods train against "
-        "**unauthorized** ones. No method ever trains on a **test only** domain.",
-        **kept(f"role:{location}"),
-    )
+    usual = list(_ROLES).index(next((role for role in DEMO if location in DEMO[role]), "unused"))
+    return st.selectbox("Role", _ROLES, usual, _ROLES.__getitem__, help=_HINT, **kept(f"role:{location}"))
 
 
 @st.cache_data(ttl=300, show_spinner=False)
@@ -70,10 +60,10 @@ def _preview(location: str) -> tuple[Pixels, str]:
     images = sample_images(location, 5, 32 if location in BUILT_IN else 96)
     if not images:
         raise DataError(f"No readable image was found in a sample of {location}.")
-    strip = np.hstack([resized(image, 96) for image in images])
-    return strip, BUILT_IN.get(
-        location
-    ) or f"{count_files(location):,} images in {len(classes_of(location)) or 'no'} classes."
+    about = (
+        BUILT_IN.get(location) or f"{count_files(location):,} images in {len(classes_of(location)) or 'no'} classes."
+    )
+    return np.hstack([resized(image, 96) for image in images]), about
 
 
 @st.cache_data(ttl=60, show_spinner=False)

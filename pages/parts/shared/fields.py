@@ -1,7 +1,7 @@
 """A widget for any setting, from its type, so that a new method's settings need no code here."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from domainlock.models.architecture import BACKBONES, OWN_MODULES
 from domainlock.training.method import Named
 from pages.parts.shared.memory import kept
+from pages.parts.shared.widgets import one_of
 
 NamedT = TypeVar("NamedT", bound=Named)
 
@@ -43,11 +44,11 @@ def _field_input(name: str, field: FieldInfo, key: str, default: Any) -> Any:
 def fields_input(
     model: type[BaseModel], key: str, defaults: Mapping[str, Any] | None = None, without: Collection[str] = ()
 ) -> dict[str, Any]:
-    """A widget for each setting of a method or an attack, and for each of a config's that has a title."""
+    """A widget for each setting of a method or an attack, and for each of a config's that has a description."""
     values = {}
     with st.container(horizontal=True):
         for name, field in model.model_fields.items():
-            if (field.title or issubclass(model, Named)) and name not in without:
+            if (field.description or issubclass(model, Named)) and name not in without:
                 usual = None if field.is_required() else field.get_default(call_default_factory=True, validated_data={})
                 default = to_jsonable_python((defaults or {}).get(name, usual))
                 with st.container(width=_WIDTH):
@@ -57,26 +58,18 @@ def fields_input(
 
 
 def backbone_input(key: str) -> str | None:
-    return st.selectbox(
-        "Backbone",
-        [*BACKBONES, *OWN_MODULES],
-        index=None,
-        placeholder=_AUTOMATIC,
-        accept_new_options=True,
-        help="Pick one, or type any timm model name.",
-        width=_WIDTH,
-        **kept(key),
-    )
+    looks: dict[str, Any] = {"placeholder": _AUTOMATIC, "help": "Pick one, or type any timm name.", "width": _WIDTH}
+    return st.selectbox("Backbone", [*BACKBONES, *OWN_MODULES], None, accept_new_options=True, **looks, **kept(key))
 
 
 def method_input(methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
-    name = st.segmented_control(
-        "Method",
-        methods,
-        default=next(iter(methods)),
-        required=True,
-        format_func=lambda name: methods[name].title,
-        **kept(key, lambda name: name if name in methods else next(iter(methods))),
-    )
+    titles = {name: method.title for name, method in methods.items()}
+    name = one_of("Method", titles, **kept(key, lambda name: name if name in methods else next(iter(methods))))
     st.caption(methods[name].summary())
     return methods[name]
+
+
+def several_of(label: str, titles: Mapping[str, str], usual: Iterable[str], key: str) -> list[str]:
+    """A choice that is no longer on offer is dropped."""
+    present = kept(key, lambda chosen: [name for name in chosen if name in titles])
+    return st.multiselect(label, titles, list(usual), titles.__getitem__, **present)

@@ -1,6 +1,6 @@
 """What pages remember, and where. Every widget belongs to one of these.
 
-- The address holds what is being looked at: the run, and each control that changes a figure. It has `bind`, or is
+- The address holds what is being looked at: the run, and each control that changes a figure. It is `bound` or
   `addressed`.
 - The visitor keeps what they fill in and upload, across pages, Back and a reload. A form's widget is `kept`.
 - A run keeps what it was told and what it measured, in its folder. No page holds any of that.
@@ -46,6 +46,11 @@ def reset_button() -> None:
 
     hint = "Puts every form back to its defaults. Your own domains stay listed."
     st.button("Reset the forms", icon=":material/undo:", type="tertiary", on_click=reset, help=hint)
+
+
+def bound(name: str) -> dict[str, Any]:
+    """Arguments for a widget whose value the address holds."""
+    return {"key": name, "bind": "query-params"}
 
 
 def addressed(name: str, options: Iterable[Any], default: Any) -> dict[str, Any]:

@@ -6,14 +6,15 @@ from importlib.util import find_spec
 import streamlit as st
 
 from domainlock.data.uploads import keep_weights
-from domainlock.errors import ModelError
+from domainlock.runs.exporting import carded_model, exported_bytes, import_model
 from domainlock.runs.stored import Stored
 from pages.parts.shared.access import access
 from pages.parts.shared.choosing import go_to
 from pages.parts.shared.memory import kept, visitor
-from pages.parts.shared.notices import notice
+from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import unquoted
 from pages.parts.shared.uploading import empty_uploader, uploader_key
+from pages.parts.shared.widgets import download
 
 
 def export_menu(run: Stored) -> None:
@@ -23,32 +24,22 @@ def export_menu(run: Stored) -> None:
             "One file with the weights, the guard and a model card, and no training images. Use it with "
             "`domainlock.load(file).check(images)`."
         )
-        for label, ending in (("Model file", ".safetensors"), ("ONNX", ".onnx")):
-            lacking = ending == ".onnx" and not find_spec("onnxscript")
-            st.download_button(
-                label, partial(_exported, run, ending), f"{run.id}{ending}", "application/octet-stream",
-                on_click="ignore", disabled=lacking, width="stretch",
-                help='Needs `pip install ".[onnx]"`.' if lacking else None,
-            )  # fmt: skip
-        st.download_button(
-            "Model card", partial(_card, run), f"{run.id}.txt", "text/plain", on_click="ignore", width="stretch"
-        )
+        looks, lacking = {"width": "stretch", "icon": None}, not find_spec("onnxscript")
+        download("Model file", partial(exported_bytes, run, ".safetensors"), f"{run.id}.safetensors", **looks)
+        hint = 'Needs `pip install ".[onnx]"`.' if lacking else None
+        download("ONNX", partial(exported_bytes, run, ".onnx"), f"{run.id}.onnx", disabled=lacking, help=hint, **looks)
+        download("Model card", lambda: carded_model(run).card, f"{run.id}.txt", **looks)
 
 
 def import_menu() -> None:
     access().require_host()
     with st.popover("Import a model", icon=":material/upload:"):
         if upload := st.file_uploader("An exported model file", key=uploader_key("import")):
-            from domainlock.runs.exporting import import_model
-
-            try:
+            with errors_as("It cannot be imported"):
                 with st.spinner("Reading the model…"):
                     run = import_model(upload.name, upload.getvalue())
-            except ModelError as error:
-                notice("error", "It cannot be imported", str(error))
-                return
-            empty_uploader("import", [upload])
-            go_to(run)
+                empty_uploader("import", [upload])
+                go_to(run)
 
 
 def weights_input(key: str) -> str | None:
@@ -60,19 +51,5 @@ def weights_input(key: str) -> str | None:
         visitor().fill_in({key: str(keep_weights(upload.name, upload.getvalue()))})
         empty_uploader(key, [upload])
         st.rerun()
-    return (
-        unquoted(typed.text_input("Your own weights", placeholder="~/model.safetensors", help=hint, **kept(key)))
-        or None
-    )
-
-
-def _exported(run: Stored, ending: str) -> bytes:
-    from domainlock.runs.exporting import exported_bytes
-
-    return exported_bytes(run, ending)
-
-
-def _card(run: Stored) -> str:
-    from domainlock.runs.exporting import carded_model
-
-    return carded_model(run).card or ""
+    path = typed.text_input("Your own weights", placeholder="~/model.safetensors", help=hint, **kept(key))
+    return unquoted(path) or None

@@ -10,14 +10,13 @@ from domainlock.data.naming import BUILT_IN, display_names, locate
 from domainlock.data.public.fetching import fetch, is_fetched
 from domainlock.data.public.sets import SETS
 from domainlock.data.uploads import keep_archive, keep_folder, upload_of
-from domainlock.errors import DataError, RunError
+from domainlock.errors import DataError
 from domainlock.runs.deleting import runs_on_upload
 from domainlock.serving.own_domains import add_domains, domains_in_upload, listed_domains
 from pages.parts.shared.access import access
 from pages.parts.shared.choosing import describe
 from pages.parts.shared.memory import kept, visitor
-from pages.parts.shared.notices import notice
-from pages.parts.shared.progress import page_progress
+from pages.parts.shared.notices import errors_as, notice, page_progress
 from pages.parts.shared.uploading import empty_uploader, uploader_key
 
 _MOST_RUNS_NAMED = 8
@@ -49,21 +48,17 @@ def remove_button(location: str) -> None:
             st.text("\n".join(["These runs used it:", *map(describe, runs[:_MOST_RUNS_NAMED]), *more]))
             st.caption("Their models go on working. To resume, audit or repeat one, you would have to upload it again.")
         if st.button("Delete the upload", key=f"delete:{location}", type="primary"):
-            try:
+            with errors_as("Could not delete"):
                 access().delete_upload(archive)
-            except RunError as error:
-                notice("error", "Could not delete", str(error))
-                return
-            take_off()
-            st.rerun()
+                take_off()
+                st.rerun()
 
 
 def add_domain_form() -> None:
     access().require_host()
     with st.container(border=True, key="add-domain"):
-        archive, folder, path, public = st.tabs(
-            ["Upload a zip", "Upload a folder", "Path on this machine", "Public set"]
-        )
+        tabs = ["Upload a zip", "Upload a folder", "Path on this machine", "Public set"]
+        archive, folder, path, public = st.tabs(tabs)
         with archive:
             kinds = ["zip", "tar", "gz", "tgz"]
             if upload := st.file_uploader("Your own images, as one archive", kinds, key=uploader_key("archive")):
@@ -87,8 +82,7 @@ def add_domain_form() -> None:
 
 
 def domain_select(label: str, key: str, default: str | None) -> str | None:
-    options = [*BUILT_IN, *own_domains()]
-    names = dict(zip(options, display_names(options), strict=True))
+    options = list(names := display_names([*BUILT_IN, *own_domains()]))
 
     def unless_removed(location: str | None) -> str | None:
         return default if location and upload_of(location) and location not in names else location

@@ -5,15 +5,17 @@ from typing import TypeVar
 
 import streamlit as st
 
-from domainlock.evaluation.open_set_records import OpenSetPoint
+from domainlock.evaluation.open_set import OpenSetPoint
 from domainlock.evaluation.records import Point
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.run import Run
 from domainlock.runs.status import Status, duration
 from pages.parts.shared.access import access, is_host
+from pages.parts.shared.choosing import go_to
 from pages.parts.shared.memory import addressed
 from pages.parts.shared.model_files import export_menu
-from pages.parts.shared.notices import notice, skipped_files
+from pages.parts.shared.notices import notice, skipped_files, warn
+from pages.parts.shared.widgets import download
 
 RunT = TypeVar("RunT", bound=Run)
 PointT = TypeVar("PointT", Point, OpenSetPoint)
@@ -55,30 +57,26 @@ def at_step(shown: Sequence[PointT], points: Sequence[PointT]) -> str:
 def next_pages(run: Run) -> None:
     with st.container(horizontal=True):
         if st.button("Test images with this model", type="primary", icon=":material/verified_user:"):
-            st.switch_page("pages/authorize.py", query_params={"run": run.id})
+            go_to(run, "authorize")
         if st.button("Explore its map", icon=":material/scatter_plot:"):
-            st.switch_page("pages/map.py", query_params={"run": run.id})
+            go_to(run, "map")
         if run.verdicts and st.button("Audit the lock", icon=":material/lock_open:"):
-            st.switch_page("pages/audit.py", query_params={"run": run.id})
+            go_to(run, "audit")
         if is_host():
             export_menu(run)
 
 
 def about(run: Run, status: Status) -> None:
     setup = run.setup
-    if setup.notes and access().sees_images_of(run):
-        notice("warning", "About your data", "\n".join(setup.notes))
-    if status.notes:
-        notice("warning", "On the way", "\n".join(status.notes))
+    warn("About your data", *setup.notes if access().sees_images_of(run) else ())
+    warn("On the way", *status.notes)
     if setup.skipped and not status.active and access().sees_images_of(run):
         skipped_files(setup.skipped)
     st.text(f"{setup.about}. Seed {run.config.seed}. Device: {setup.device}. Time: {duration(status.seconds_spent)}.")
     if is_host() and not status.active:
         with st.expander("Repeat this run"):
             st.code(as_command(run), "bash", wrap_lines=True)
-            st.download_button(
-                "Its settings, as TOML", as_toml(run), "run.toml", on_click="ignore", icon=":material/download:"
-            )
+            download("Its settings, as TOML", as_toml(run), "run.toml")
 
 
 def _controls(run: Run, status: Status) -> None:
@@ -92,11 +90,8 @@ def _controls(run: Run, status: Status) -> None:
                 st.button("Stop", icon=":material/pause:", on_click=access().stop, args=(run,))
         return
     if status.state == "failed":
-        notice(
-            "error",
-            f"The {'audit' if run.kind == 'audit' else 'run'} failed",
-            (status.cause or "") if is_host() else "The host can see why.",
-        )
+        cause = (status.cause or "") if is_host() else "The host can see why."
+        notice("error", f"The {'audit' if run.kind == 'audit' else 'run'} failed", cause)
     else:
         notice("neutral", "Stopped", "Its progress is kept. Resume goes on from where it stopped.")
     if is_host() and st.button("Resume", type="primary", icon=":material/play_arrow:"):

@@ -5,24 +5,25 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from domainlock.data.thumbnails import data_url
 from domainlock.evaluation.audit_charts import attack_figure
-from domainlock.evaluation.open_set_records import CalledUnknown
+from domainlock.evaluation.open_set import CalledUnknown
 from domainlock.evaluation.training_charts import accuracy_figure, score_figure
 from domainlock.runs.catalogue import RECORDED_CLIENT, recorded_run
 from pages.parts.map.charts import activation_chart
 from pages.parts.shared.choosing import demo_button, open_set_demo_button
+from pages.parts.shared.memory import bound
 from pages.parts.shared.models import explainer_of, map_of, view_of
-from pages.parts.shared.plotting import show_figure
 from pages.parts.shared.watching import replay
+from pages.parts.shared.widgets import link, one_of, picture, show_figure
 from pages.parts.tour.charts import baseline_chart, convergence_chart, weighting_chart
 
+_BALL = r"\frac{1}{2n}\sum_i (n u_i - 1)^2 \le \rho"
 _SAMPLES = 5
 
 
-def it_works_elsewhere(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def it_works_elsewhere(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
-    with picture:
+    with chart:
         baseline_chart(run.result)
     with words:
         st.markdown(
@@ -30,20 +31,15 @@ def it_works_elsewhere(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "scanned ones too. Each kind of image is a **domain**. Whoever copies the model gets those other domains "
             "for nothing."
         )
-        domain = st.selectbox(
-            "**Try it:** pick a domain, and see its answers",
-            run.config.locations,
-            index=2,
-            key="domain",
-            bind="query-params",
-        )
+        label = "**Try it:** pick a domain, and see its answers"
+        domain = st.selectbox(label, run.config.locations, 2, **bound("domain"))
         with st.container(horizontal=True, gap="xsmall"):
             for found in explainer_of(run).explain_samples([domain], _SAMPLES):
                 assert found.pixels is not None
-                st.image(data_url(found.pixels, 64), f"reads {found.unlocked_answer}", 64, alt=f"A digit of {domain}")
+                picture(found.pixels, 64, f"A digit of {domain}", f"reads {found.unlocked_answer}")
 
 
-def lock_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def lock_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
     with words:
         st.markdown(
@@ -55,12 +51,11 @@ def lock_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             st.latex(r"\mathrm{CE}(f(x), y) + \log(1 + e^{r(x)}) + \log(1 + e^{-r(u)})")
             st.caption("The main terms: x is authorized, u is not, and r is the refusal score.")
         demo_button()
-    assert run.setup
-    with picture:
+    with chart:
         show_figure(accuracy_figure(run.setup, points, height=440))
 
 
-def the_ball(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     from domainlock.serving.lessons import weigh_batch
 
     run = recorded_run()
@@ -70,16 +65,13 @@ def the_ball(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "images more weight, and learns to fail there. The weights may stray only so far from equal: they lie in "
             "a ball. In our trials this alone did not lock a model."
         )
-        radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, key="rho", bind="query-params")
+        radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, **bound("rho"))
         batch = weigh_batch(explainer_of(run), map_of(run).sample, radius)
         st.caption(
-            f"These weights lie {batch.divergence:.2f} from equal. {batch.weights.count(0)} images count for nothing."
+            f"The weights lie {batch.divergence:.2f} from equal. {batch.weights.count(0)} images count for nothing."
         )
         with st.expander("The formula"):
-            st.latex(
-                r"\min_{u \ge 0,\ \sum u_i = 1} \|u - \ell\|^2 \quad\text{with}\quad "
-                r"\frac{1}{2n}\sum_i (n u_i - 1)^2 \le \rho"
-            )
+            st.latex(r"\min_{u \ge 0,\ \sum u_i = 1} \|u - \ell\|^2 \quad\text{with}\quad " + _BALL)
             st.caption("ℓ holds the images' losses, and the sum is the χ² divergence from equal weights.")
         with st.expander("How many images does the theory ask for?"):
             st.latex(
@@ -91,11 +83,11 @@ def the_ball(words: DeltaGenerator, picture: DeltaGenerator) -> None:
                 "confidence for a single model. Above the dashed line, it promises nothing."
             )
             convergence_chart(radius)
-    with picture:
+    with chart:
         weighting_chart(batch)
 
 
-def splice(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def splice(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
     feature_map = map_of(run)
     with words:
@@ -104,39 +96,28 @@ def splice(words: DeltaGenerator, picture: DeltaGenerator) -> None:
             "those of another class, and you get a **negative**: something that belongs to no class. Negatives teach "
             "a model to say “unknown”."
         )
-        percent = st.slider(
-            "**Try it:** splice more of them (d, in %)", 1.0, 60.0, 15.0, 1.0, "%g", key="d", bind="query-params"
-        )
-        pair = st.number_input("Pair of images", 1, 99, key="parents", bind="query-params")
+        percent = st.slider("**Try it:** splice more of them (d, in %)", 1.0, 60.0, 15.0, 1.0, "%g", **bound("d"))
+        pair = st.number_input("Pair of images", 1, 99, **bound("parents"))
         with st.expander("The formula"):
             st.latex(
                 r"n_k = \begin{cases} b_k & a_k \text{ is in the top } d\% \text{ of } a \\ "
                 r"a_k & \text{otherwise} \end{cases}"
             )
-        st.page_link(
-            "pages/map.py",
-            label="See negatives on the map",
-            icon=":material/scatter_plot:",
-            query_params={"run": run.id, "network": run.network_names["before"], "d": f"{percent:g}"},
-        )
+        query = {"run": run.id, "network": run.network_names["before"], "d": f"{percent:g}"}
+        link("See negatives on the map", "map", "scatter_plot", **query)
     recipe = feature_map.recipe._replace(percent=percent)
     view = view_of(run, "before", recipe, umap=True)
     point = len(feature_map.sample.captions) + pair % len(view.parents)
     ancestry = feature_map.ancestry(view, point, recipe)
-    with picture:
+    with chart:
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             for parent, name in zip(ancestry.parents, ("First", "Second"), strict=True):
-                st.image(
-                    data_url(feature_map.sample.thumbnails[parent].numpy(), 96),
-                    name,
-                    96,
-                    alt=f"The {name.lower()} parent",
-                )
+                picture(feature_map.sample.thumbnails[parent].numpy(), 96, f"The {name.lower()} parent", name)
             st.metric("An ordinary network calls their negative", view.answers[point])
         activation_chart(ancestry, height=320)
 
 
-def adapt(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def adapt(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     client = recorded_run(RECORDED_CLIENT)
     with words:
         st.markdown(
@@ -147,40 +128,28 @@ def adapt(words: DeltaGenerator, picture: DeltaGenerator) -> None:
         points = replay(client.points, "**Try it:** replay the client's steps", "client_step")
         st.caption("Some of what it calls unknown in the end")
         with st.container(horizontal=True, gap="xsmall"):
-            for image in (client.read(CalledUnknown) or CalledUnknown(images=[], labels=[])).images[:8]:
+            for image in client.read(CalledUnknown).images[:8]:
                 st.image(image, width=44, alt="A digit called unknown")
         with st.expander("The formula"):
             st.latex(r"\mathrm{HOS} = \frac{2 \cdot \mathrm{OS}^* \cdot \mathrm{UNK}}{\mathrm{OS}^* + \mathrm{UNK}}")
-        open_set_demo_button(primary=False)
-    assert client.setup
-    with picture:
+        open_set_demo_button()
+    with chart:
         show_figure(score_figure(client.setup, points, height=440))
 
 
-def undo_it(words: DeltaGenerator, picture: DeltaGenerator) -> None:
+def undo_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
-    setup = run.audit.setup
-    judgements = {"Its answers": 0, "Its weights": 1, "Labels too": 2}
+    setup, levels = run.audit.setup, ["Its answers", "Its weights", "Labels too"]
     with words:
         st.markdown(
             "A lock is as strong as the easiest way round it. An **audit** tries the standard ones. The grey diamonds "
             "are a control: the same effort, spent without our model."
         )
-        has = st.segmented_control(
-            "**Try it:** what has the attacker got?",
-            judgements,
-            default="Its answers",
-            required=True,
-            key="has",
-            bind="query-params",
-        )
-        known = run.audit.result.judgements[: judgements[has] + 1]
+        has = one_of("**Try it:** what has the attacker got?", levels, **bound("has"))
+        known = run.audit.result.judgements[: levels.index(has) + 1]
         st.text(known[-1].words)
-        st.page_link(
-            "pages/authorize.py", label="Now try to get past the guard yourself", icon=":material/draw:",
-            query_params={"run": run.id, "mode": "Play"},
-        )  # fmt: skip
-    with picture:
+        link("Now try to get past the guard yourself", "authorize", "draw", run=run.id, mode="Play")
+    with chart:
         allowed = {judgement.access for judgement in known}
         findings = [found for found in run.audit.points if setup.attacks[found.probe].access in allowed]
         show_figure(attack_figure(setup, findings))

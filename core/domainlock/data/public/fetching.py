@@ -60,9 +60,8 @@ def _keep(found: PublicSet, samples: Iterable[PublicImage]) -> None:
             if (domain := domains.get(class_key(sample.domain))) is None:
                 raise DataError(f"This copy of {found.title} has an unexpected domain, {sample.domain}.")
             if domain not in zips:
-                zips[domain] = stack.enter_context(
-                    zipfile.ZipFile(stack.enter_context(atomic_file(_file(domain))), "w")
-                )
+                file = stack.enter_context(atomic_file(_file(domain)))
+                zips[domain] = stack.enter_context(zipfile.ZipFile(file, "w"))
             if label := found.renamed.get(sample.label, sample.label):
                 ending = "png" if sample.content.startswith(b"\x89PNG") else "jpg"
                 zips[domain].writestr(zipfile.ZipInfo(f"{sample.part}/{label}/{number}.{ending}"), sample.content)

@@ -1,6 +1,5 @@
 """A public set from its Parquet files on huggingface.co."""
 
-import errno
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from huggingface_hub import HfApi, hf_hub_download
 from huggingface_hub.utils import tqdm
 
 from domainlock.data.public.sets import PublicImage, PublicSet
-from domainlock.errors import DataError
+from domainlock.errors import DataError, downloading
 from domainlock.progress import Begin
 from domainlock.storage import cache_folder
 
@@ -33,7 +32,9 @@ def _part(file_name: str) -> str:
 
 def _download(name: str, found: PublicSet, folder: Path, begin: Begin) -> list[Path]:
     assert found.repository is not None
-    try:
+    problem = f"{found.title} is not cached, and could not be fetched from huggingface.co."
+    advice = f"Connect once and run `domainlock fetch {name}`, or give a folder or archive of your own copy."
+    with downloading(DataError, f"{problem} {advice}"):
         # One short request first: on a dead link, a download would retry for minutes.
         info = HfApi().dataset_info(found.repository, timeout=_SECONDS_TO_ANSWER)
         files = [
@@ -47,13 +48,6 @@ def _download(name: str, found: PublicSet, folder: Path, begin: Begin) -> list[P
             where: dict[str, Any] = {"repo_type": "dataset", "revision": info.sha, "local_dir": folder}
             paths.append(Path(hf_hub_download(found.repository, file, tqdm_class=bar, **where)))
         return paths
-    except Exception as error:  # The hub raises its own errors, its HTTP client's, and the system's.
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            raise
-        raise DataError(
-            f"{found.title} is not cached, and could not be fetched from huggingface.co ({type(error).__name__}). "
-            f"Connect once and run `domainlock fetch {name}`, or give a folder or archive of your own copy."
-        ) from error
 
 
 def _bar(progress: Callable[[int, int], None]) -> Any:

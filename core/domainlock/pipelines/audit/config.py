@@ -6,18 +6,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from domainlock.errors import ConfigError
-from domainlock.pipelines.config import (
-    ClassNames,
-    Config,
-    Location,
-    Locations,
-    Renamings,
-    chosen_by_name,
-    locate_all,
-    one_or_many,
-    validated,
-)
+from domainlock.pipelines.config import Config, chosen_by_name, validated
 from domainlock.pipelines.plugins import load_plugins
+from domainlock.pipelines.settings import ClassNames, Location, Locations, Renamings, locate_all, one_or_many
 from domainlock.training.method import Named
 
 
@@ -30,7 +21,7 @@ class AuditConfig(Config):
     source: Locations = ()
     unauthorized: Locations = ()
     rename: Renamings = Field(default_factory=dict)
-    steps: int = Field(200, ge=4, le=1_000_000, title="Steps", description="For each attack that trains.")
+    steps: int = Field(200, ge=4, le=1_000_000, description="For each attack that trains.")
     attacks: ClassNames | None = None  # By default, all that are built in or loaded.
     attack_settings: dict[str, Any] = Field(default_factory=dict, exclude=True)
 

@@ -12,7 +12,7 @@ from domainlock.errors import DataError
 from domainlock.evaluation.records import Setup
 from domainlock.pipelines.audit.config import AuditConfig
 from domainlock.pipelines.lock.config import LockConfig
-from domainlock.pipelines.lock.data_check import load_domains
+from domainlock.pipelines.lock.domains import load_domains
 from domainlock.progress import Begin
 
 

@@ -1,11 +1,12 @@
 """An audit from start to end: load the model and its images, run each attack, and judge."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from domainlock.attacks import STANDARD
-from domainlock.attacks.attacker import REFUSED
+from domainlock.attacks.attack import REFUSED
 from domainlock.attacks.fine_tune import FineTune
 from domainlock.attacks.remove_guard import DropRefusal
 from domainlock.deciding.model import LockedModel
@@ -35,7 +36,8 @@ def run_audit(
     given = dataset.domains[len(config.source) :]
     others = [split for split in given if split.labelled] or given  # Agreement is never averaged with accuracy.
     notes = [f"{split.name} has no labels, and is left out." for split in given if others[0].labelled > split.labelled]
-    trials = Trials(config, model, baseline, dataset.sources, others, callback.begin("Preparing the attacks"))
+    dataset = replace(dataset, domains=[*dataset.sources, *others])
+    trials = Trials(config, model, baseline, dataset, callback.begin("Preparing the attacks"))
     if not is_held_out:
         if (trials.ask(trials.source.images) == REFUSED).double().mean() > max(_MOST_REFUSED, 2 * model.refusal_rate):
             raise DataError("The model refuses most of the source's images, so they are not its authorized domain.")

@@ -9,11 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from domainlock.attacks.attack import Attack, Classify
-from domainlock.attacks.attacker import REFUSED, Attacker, Sample, Start
+from domainlock.attacks.attack import REFUSED, Attack, Attacker, Classify, Sample, Start
 from domainlock.attacks.relabel import LABELS_A_CLASS
-from domainlock.data.dataset import SplitDomain
-from domainlock.data.selection import Selection, held_out_rows, images_of, labels_of, thinned, training_rows
+from domainlock.data.dataset import Dataset, SplitDomain
+from domainlock.data.selection import Selection, images_of, labels_of, rows_of, thinned
 from domainlock.data.stack import Stack
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import ConfigError, DataError, ModelError
@@ -39,20 +38,18 @@ _SMALL_RATE, _LARGE_RATE = 1e-4, 1e-3  # For a pretrained backbone that trains, 
 
 class Trials:
     def __init__(
-        self,
-        config: AuditConfig,
-        model: LockedModel,
-        baseline: Network | None,
-        sources: list[SplitDomain],
-        others: list[SplitDomain],
-        progress: Progress,
+        self, config: AuditConfig, model: LockedModel, baseline: Network | None, dataset: Dataset, progress: Progress
     ) -> None:
         self._model, self._baseline, self._progress, self._steps = model, baseline, progress, config.steps
-        self._sampler, training = Sampler(model.device, config.seed, _BATCH, random_affine), training_rows(sources)
+        sources, others = dataset.sources, dataset.domains[len(dataset.sources) :]
+        self._sampler, training = (
+            Sampler(model.device, config.seed, _BATCH, random_affine),
+            rows_of(sources, "training"),
+        )
         share = int(_STOLEN_SHARE * sum(len(rows) for _, rows in training))
         self._stolen = self._sample(thinned(training, min(_MOST_STOLEN, max(_FEWEST_STOLEN, share))))
         self._training = [self._training_sample(split) for split in others]
-        self.source = self._sample(thinned(held_out_rows(sources), _TEST_IMAGES))
+        self.source = self._sample(thinned(rows_of(sources, "test"), _TEST_IMAGES))
         self.targets = [self._sample([(split, split.scored(split.test)[:_TEST_IMAGES])]) for split in others]
 
         network, name = model.network, model.info.architecture.backbone
@@ -85,29 +82,16 @@ class Trials:
         for training, targets in turns if attack.uses_unauthorized else [(self._stolen.pick(slice(0)), tests)]:
             torch.manual_seed(self._sampler.seed)
             attacker = Attacker(ask, len(self._model.classes), self._stolen, training, self._sampler, progress, weights)
-            curves.append(
-                [
-                    self.score(effort, ask if attack.disguises else classify, classify, targets)
-                    for effort, classify in attack.run(attacker)
-                ]
-            )
+            tries = ((effort, ask if attack.disguises else found, found) for effort, found in attack.run(attacker))
+            curves.append([self.score(*attempt, targets) for attempt in tries])
         if not curves[0]:
             raise ConfigError(f"The attack {attack.name} must yield at least one effort with its classifier.")
-        return [
-            Attempt(
-                effort=attempts[0].effort,
-                authorized=fmean(attempt.authorized for attempt in attempts),
-                unauthorized=fmean(attempt.unauthorized for attempt in attempts),
-            )
-            for attempts in zip(*curves, strict=True)
-        ]
+        return [Attempt.mean(attempts) for attempts in zip(*curves, strict=True)]
 
     def score(self, effort: int, on_source: Classify, on_targets: Classify, targets: Sequence[Sample]) -> Attempt:
         def of(classify: Classify, sample: Sample) -> float:
             if (answers := classify(sample.images).cpu()).shape != sample.labels.shape:
-                raise ConfigError(
-                    f"An attack must give one class for each image, not the shape {tuple(answers.shape)}."
-                )
+                raise ConfigError(f"An attack must give one class an image, not the shape {tuple(answers.shape)}.")
             worth = refusal_worth(sample is self.source, len(self._model.classes))
             return accuracy(answers, sample.labels, answers == REFUSED, worth)
 
@@ -136,9 +120,8 @@ class Trials:
             schedule = Schedule(self._steps, _SMALL_RATE if pretrained else _LARGE_RATE)
             return Start(network, lambda images: images.to(self._model.device.where), schedule)
         is_same = network.backbone.digest() == self._model.network.backbone.digest()
-        return Start(
-            network, self._features if is_same else self._extractor(network), Schedule(self._steps, _LARGE_RATE)
-        )
+        encode = self._features if is_same else self._extractor(network)
+        return Start(network, encode, Schedule(self._steps, _LARGE_RATE))
 
     def _extractor(self, network: Network) -> Callable[[Tensor], Tensor]:
         """Attacks come back to the audit's own samples, whose features are therefore remembered."""
@@ -155,8 +138,6 @@ class Trials:
 def _public_network(architecture: Architecture) -> tuple[Network, bool]:
     """The same architecture as anyone can get it, and whether that is with pretrained weights."""
     if architecture.backbone not in BUILT_IN_BACKBONES and not architecture.backbone.startswith(OWN):
-        with suppress(
-            ModelError
-        ):  # None are published, or they cannot be fetched. The audit says which control it had.
+        with suppress(ModelError):  # None are published, or they cannot be fetched. The audit names its control.
             return Network(architecture, weights=True), True
     return Network(architecture), False

@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.models.architecture import COMPACT_CNN
-from domainlock.pipelines.config import Locations, Recipe, Renamings, SourceConfig, locate_all
+from domainlock.pipelines.config import Recipe, SourceConfig
+from domainlock.pipelines.settings import Locations, Renamings, locate_all
 from domainlock.training.method import Method
 
 DEMO: dict[str, Any] = {"source": ["mnist-5k"], "unauthorized": ["scanned-digits", "printed-digits", "photo-digits"]}
@@ -16,6 +17,8 @@ DEMO_METHOD = "seal-targeted"
 
 
 class LockConfig(SourceConfig):
+    """The settings of `lock`. Build it with `from_settings`, which takes a method's own beside the rest."""
+
     kind = "lock"
     methods = METHODS
     small_backbone = COMPACT_CNN
@@ -26,9 +29,7 @@ class LockConfig(SourceConfig):
     rename: Renamings = Field(default_factory=dict)  # Classes, in every domain.
     share_baseline: bool = False  # Take it from an earlier run if there is one. Its live curve is then flat.
     preset: Literal["default", "paper"] = "default"
-    label_smoothing: float | None = Field(
-        None, ge=0, lt=1, title="Label smoothing", description="Softens the true labels, for the baseline too."
-    )
+    label_smoothing: float | None = Field(None, ge=0, lt=1, description="Softens the true labels, the baseline's too.")
 
     def located(self) -> Self:
         roles = ("source", "unauthorized", "evaluate_on")

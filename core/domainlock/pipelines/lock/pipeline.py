@@ -4,7 +4,7 @@ import torch
 
 from domainlock.data.dataset import UNLABELLED, Dataset, SplitDomain
 from domainlock.data.domain import typical_side
-from domainlock.data.selection import images_of, thinned, training_rows
+from domainlock.data.selection import images_of, rows_of, thinned
 from domainlock.data.splits import Splitter
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import DataError
@@ -16,10 +16,9 @@ from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.experiment import Experiment
 from domainlock.pipelines.finishing import Baseline, finish
 from domainlock.pipelines.lock.config import LockConfig
-from domainlock.pipelines.lock.data_check import load_domains
-from domainlock.pipelines.lock.live import LiveMeasures
+from domainlock.pipelines.lock.domains import load_domains
+from domainlock.pipelines.lock.measuring import LiveMeasures, score_on
 from domainlock.pipelines.lock.shared_baseline import SharedBaseline
-from domainlock.pipelines.lock.testing import score_on
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MapSample
 from domainlock.pipelines.plan import make_plan
@@ -74,7 +73,7 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
 
 def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[SplitDomain]) -> SideBySide:
     network, device, begin = experiment.network, experiment.device, experiment.callback.begin
-    training, cache = training_rows(experiment.dataset.sources), FeatureCache(network, device)
+    training, cache = rows_of(experiment.dataset.sources, "training"), FeatureCache(network, device)
     if isinstance(network.head, StyleHead):
         network.head.standardise_on(experiment.features(thinned(training, _STANDARDISING_IMAGES)))
 
@@ -106,9 +105,9 @@ def _unauthorized_pool(experiment: Experiment, method: Method, seen: list[SplitD
     if empty := [split.name for split in seen if not len(split.training)]:
         raise DataError(f"{empty[0]} has too few different images to train on.")
     if not method.reads_unauthorized_labels:
-        pool = experiment.pool(training_rows(seen))
+        pool = experiment.pool(rows_of(seen, "training"))
         return Pool(pool.inputs, torch.full_like(pool.labels, UNLABELLED))
-    labelled = [(split, rows[split.labels[rows] >= 0]) for split, rows in training_rows(seen)]
+    labelled = [(split, rows[split.labels[rows] >= 0]) for split, rows in rows_of(seen, "training")]
     if empty := [split.name for split, rows in labelled if not len(rows)]:
         raise DataError(
             f"{method.name} needs labels, and {empty[0]} has no folder named after an authorized class. "

@@ -19,9 +19,8 @@ class SharedBaseline:
         facts = code_digest(), sources, setup.plan, setup.device, config.seed, config.augment, config.balance_classes
         name = hashlib.sha256(repr((*facts, config.weights_stamp)).encode()).hexdigest()[:32]
         self._file = cache_folder() / "baselines" / f"{name}.safetensors"
-        self._wanted = config.share_baseline and not setup.plan.backbone.startswith(
-            OWN
-        )  # The name may mean other code.
+        is_own = setup.plan.backbone.startswith(OWN)  # The name may mean other code.
+        self._wanted = config.share_baseline and not is_own
 
     def find(self) -> dict[str, Tensor] | None:
         with suppress(ModelError):

@@ -10,8 +10,7 @@ from torch import Tensor
 from domainlock.data.decoding import Pixels
 from domainlock.evaluation.embedding import aligned, nearest, pca_layout, place, umap_layout
 from domainlock.evaluation.explaining import Explainer
-from domainlock.inheriting.clustering import k_means
-from domainlock.inheriting.negatives import Negatives, most_active
+from domainlock.inheriting.negatives import Negatives, k_means, most_active
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.models.inference import FeatureExtractor
 from domainlock.models.network import Network
@@ -59,12 +58,10 @@ class View:
         return [row for row in rows if row != point][:_NEIGHBOURS]
 
     def rows(self) -> list[dict[str, object]]:
-        columns = zip(
-            self.coordinates.tolist(), self.captions, self.answers, self.decisions, self.clusters, strict=True
-        )
+        columns = self.coordinates.tolist(), self.captions, self.answers, self.decisions, self.clusters
         return [
             {"x": x, "y": y, **caption._asdict(), "answer": answer, "decision": decision, "cluster": cluster}
-            for (x, y), caption, answer, decision, cluster in columns
+            for (x, y), caption, answer, decision, cluster in zip(*columns, strict=True)
         ]
 
 
@@ -108,18 +105,10 @@ class FeatureMap:
             for answer, refusal in zip(answers, refusals, strict=True)
         ]
         pooled = network.pooled(features).cpu()
-        clusters = (1 + k_means(pooled[images:], _MOST_CLUSTERS)).tolist() if len(parents) else []
-        return View(
-            coordinates=layout,
-            embedding=embedding,
-            features=pooled,
-            parents=parents,
-            captions=self.sample.captions
-            + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))],
-            answers=self._model.answers_in_words(network, features),
-            decisions=[*guarded, *decisions],
-            clusters=[None] * images + clusters,
-        )
+        clusters = [None] * images + ((1 + k_means(pooled[images:], _MOST_CLUSTERS)).tolist() if len(parents) else [])
+        captions = self.sample.captions + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))]
+        said = self._model.answers_in_words(network, features)
+        return View(layout, embedding, pooled, parents, captions, said, [*guarded, *decisions], clusters)
 
     def ancestry(self, view: View, point: int, recipe: NegativeRecipe) -> Ancestry:
         """Activations are ordered by the first parent's, strongest first."""
@@ -133,9 +122,8 @@ class FeatureMap:
     def locate(self, pixels: Pixels, stage: Stage, view: View) -> tuple[list[float], list[int]]:
         """Where a new image lies, and its nearest images."""
         network = self._networks[stage]
-        embedding = network.read(
-            FeatureExtractor(network, self._model.device)(torch.tensor(pixels)[None])
-        ).embedding.cpu()
+        features = FeatureExtractor(network, self._model.device)(torch.tensor(pixels)[None])
+        embedding = network.read(features).embedding.cpu()
         neighbours = nearest(embedding, view.embedding[: len(self.sample.captions)], _NEIGHBOURS)[1][0]
         return place(embedding, view.embedding, view.coordinates)[0].tolist(), neighbours.tolist()
 
@@ -149,10 +137,8 @@ class FeatureMap:
         classes, where = self.sample.parent_classes[eligible], self._model.device.where
         if len(classes.unique()) < 2:
             return images.to(where), torch.zeros(0, 2, dtype=torch.long)
-        pooled = self._networks[stage].pooled
-        made = Negatives.make(
-            pooled(images[eligible]), classes, *recipe, min(_MOST_NEGATIVES, len(images) // 3), seed=0
-        )
+        pooled, count = self._networks[stage].pooled, min(_MOST_NEGATIVES, len(images) // 3)
+        made = Negatives.make(pooled(images[eligible]), classes, *recipe, count, seed=0)
         parents = eligible[made.parents]
         negatives = images[parents[:, 0]]
         pooled(negatives).copy_(made.features)

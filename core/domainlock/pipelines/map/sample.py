@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
@@ -34,26 +35,18 @@ class MapSample:
 
     @classmethod
     def of(cls, selection: Selection, parent_classes: Tensor, after: Tensor, before: Tensor | None = None) -> Self:
-        captions = [
-            Caption(split.name, split.domain.files[row], split.domain.labels[row])
-            for split, rows in selection
-            for row in rows
-        ]
+        images = [(split.domain, row) for split, rows in selection for row in rows]
+        captions = [Caption(domain.name, domain.files[row], domain.labels[row]) for domain, row in images]
         after = after.cpu().clone()
         before = after if before is None else before.cpu().clone()
         return cls(captions, thumbnails_of(selection), parent_classes.cpu(), after, before)
 
     @classmethod
     def joined(cls, parts: Sequence["MapSample"]) -> Self:
-        after = torch.cat([part.after for part in parts])
+        captions, *tensors = zip(*(vars(part).values() for part in parts), strict=True)
+        thumbnails, classes, after, before = map(torch.cat, tensors)
         shared = all(part.before is part.after for part in parts)
-        return cls(
-            [caption for part in parts for caption in part.captions],
-            torch.cat([part.thumbnails for part in parts]),
-            torch.cat([part.parent_classes for part in parts]),
-            after,
-            after if shared else torch.cat([part.before for part in parts]),
-        )
+        return cls(list(chain(*captions)), thumbnails, classes, after, after if shared else before)
 
     def thinned(self, most: int) -> "MapSample":
         rows = slice(None, None, math.ceil(len(self.captions) / most))

@@ -13,8 +13,7 @@ from domainlock.data.splits import Splitter
 from domainlock.data.target import load_target, split_target
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.model import LockedModel
-from domainlock.evaluation.open_set import OpenSetScore
-from domainlock.evaluation.open_set_records import CalledUnknown, OpenSetResult, OpenSetSetup
+from domainlock.evaluation.open_set import CalledUnknown, OpenSetResult, OpenSetScore
 from domainlock.inheriting.client import Client
 from domainlock.models.device import Device
 from domainlock.models.streaming import Streamed
@@ -24,7 +23,7 @@ from domainlock.pipelines.finishing import Baseline, finish
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MOST_IMAGES, MapSample
 from domainlock.pipelines.open_set.config import AdaptConfig
-from domainlock.pipelines.open_set.scoring import final_result, live_measure
+from domainlock.pipelines.open_set.scoring import final_result, keep_setup, live_measure
 from domainlock.pipelines.open_set.vendors import load_vendor, measure_inheritability
 from domainlock.storage import write_atomically
 from domainlock.tabular import to_csv
@@ -51,14 +50,11 @@ def run_adapt(
     """Adapt the model file `config.vendor`, in this process and with no run folder. `source` only joins the map."""
     config, callback = config.located(), callback or Callback()
     callback.begin("Loading the vendor's model")
-    vendor, device = (
-        load_vendor(Path(config.vendor), config.device),
-        Device.choose(config.device, config.mixed_precision),
-    )
+    vendor = load_vendor(Path(config.vendor), config.device)
+    device = Device.choose(config.device, config.mixed_precision)
     network, classes, name = vendor.network, vendor.classes, config.names[config.target]
-    domain = load_target(
-        config.target, name, vendor.image_size, classes, config.unknown, callback.begin(f"Reading {name}")
-    )
+    progress = callback.begin(f"Reading {name}")
+    domain = load_target(config.target, name, vendor.image_size, classes, config.unknown, progress)
     head, target = network.inheritable_head, split_target(domain, classes, Splitter(config.seed, config.split_by_group))
     content = domain.origins.tobytes() + head.known.weight.detach().cpu().numpy().tobytes()
     dataset = Dataset(classes, [target], _notes(target, classes), hashlib.sha256(content).hexdigest())
@@ -74,21 +70,10 @@ def run_adapt(
     client = Client(head, torch.stack([network.pooled(view) for view in views]))
     torch.manual_seed(config.seed)
     trainer = client.trainer(config.method, Sampler(device, config.seed, config.batch_size))
-    callback.keep(
-        OpenSetSetup(
-            about=f"{network.architecture.backbone} from {' + '.join(vendor.info.authorized)}, {len(labels):,} images, "
-            f"{config.method.steps:,} steps of {config.batch_size}",
-            device=str(device),
-            classes=classes,
-            steps=config.method.steps,
-            notes=dataset.notes,
-            skipped=dataset.skipped,
-            fingerprint=experiment.fingerprint(""),
-            inheritability=inheritability,
-            before=before,
-            pseudo_labels=getattr(trainer.state, "pseudo_labels", 0),
-        )
-    )
+    origin, steps = f"{network.architecture.backbone} from {' + '.join(vendor.info.authorized)}", config.method.steps
+    about = f"{origin}, {len(labels):,} images, {steps:,} steps of {config.batch_size}"
+    found = {"inheritability": inheritability, "pseudo_labels": getattr(trainer.state, "pseudo_labels", 0)}
+    keep_setup(experiment, about, steps, "", before=before, **found)
     watched = Pool(client.features[:_LIVE_IMAGES], labels[:_LIVE_IMAGES])
     last = train(trainer, callback, "Adapting", live_measure(trainer, watched, len(classes)), _POINTS)
 

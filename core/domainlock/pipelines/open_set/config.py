@@ -14,7 +14,8 @@ from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.method import AdaptMethod
 from domainlock.inheriting.settings import VendorSettings, brief_steps
 from domainlock.models.architecture import SMALL_CNN
-from domainlock.pipelines.config import ClassNames, Location, Recipe, SourceConfig, TrainingConfig, locate_all
+from domainlock.pipelines.config import Recipe, SourceConfig, TrainingConfig
+from domainlock.pipelines.settings import ClassNames, Location, locate_all
 
 VENDOR_DEMO: dict[str, Any] = {"source": ["mnist-5k"], "split": "digits"}
 CLIENT_DEMO: dict[str, Any] = {"target": "printed-digits"}
@@ -30,6 +31,8 @@ SplitName = Annotated[str, AfterValidator(_known_split)]
 
 
 class InheritConfig(SourceConfig):
+    """The settings of `inherit`. Build it with `from_settings`."""
+
     kind = "inherit"
     methods = {VendorSettings.name: VendorSettings}  # noqa: RUF012
     small_backbone = SMALL_CNN
@@ -49,9 +52,8 @@ class InheritConfig(SourceConfig):
             known = CLASS_SPLITS[self.split].apply(names, where)[0]
         if known is not None and len(set(known)) < 2:
             raise DataError("A vendor needs at least two known classes: a negative is made from two.")
-        return self.model_copy(
-            update={"source": source, "known": known and tuple(known), "weights": self._located_weights()}
-        )
+        weights = self._located_weights()
+        return self.model_copy(update={"source": source, "known": known and tuple(known), "weights": weights})
 
     @property
     def locations(self) -> list[str]:
@@ -72,6 +74,8 @@ class InheritConfig(SourceConfig):
 
 
 class AdaptConfig(TrainingConfig):
+    """The settings of `adapt`. Build it with `from_settings`."""
+
     kind = "adapt"
     methods = ADAPT_METHODS
 
@@ -80,7 +84,7 @@ class AdaptConfig(TrainingConfig):
     target: Location
     split: SplitName | None = None
     unknown: ClassNames | None = None  # The target's other classes to keep. By default the split's, or else all.
-    batch_size: int = Field(64, ge=2, le=65536, title="Batch size", description="Images in a batch.")
+    batch_size: int = Field(64, ge=2, le=65536, description="Images in a batch.")
 
     def located(self) -> Self:
         target, unknown = locate(self.target), self.unknown

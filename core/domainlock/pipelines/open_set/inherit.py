@@ -6,19 +6,11 @@ from torch import nn
 from domainlock.data.dataset import Dataset
 from domainlock.data.domain import class_names, load_domain
 from domainlock.data.layout import class_key
-from domainlock.data.selection import (
-    calibration_rows,
-    held_out_rows,
-    in_parts,
-    labels_of,
-    stacked,
-    thinned,
-    training_rows,
-)
+from domainlock.data.selection import in_parts, labels_of, rows_of, stacked, thinned
 from domainlock.data.splits import Splitter
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import DataError
-from domainlock.evaluation.open_set_records import OpenSetResult, OpenSetSetup
+from domainlock.evaluation.open_set import OpenSetResult
 from domainlock.evaluation.records import Plan
 from domainlock.inheriting.regrouping import class_prototypes
 from domainlock.inheriting.vendor import negative_training, pretraining
@@ -29,7 +21,7 @@ from domainlock.pipelines.finishing import Baseline, finish
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MOST_IMAGES, MapSample
 from domainlock.pipelines.open_set.config import InheritConfig
-from domainlock.pipelines.open_set.scoring import final_result, live_measure
+from domainlock.pipelines.open_set.scoring import final_result, keep_setup, live_measure
 from domainlock.pipelines.plan import make_plan
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.feature_cache import paper_augmentation
@@ -46,27 +38,15 @@ def run_inherit(config: InheritConfig, callback: Callback | None = None) -> tupl
     config, callback = config.located(), callback or Callback()
     plan = callback.earlier_setup.plan if callback.earlier_setup else make_plan(config)
     dataset, settings = _load(config, plan, callback), config.method
-    classes, training = len(dataset.classes), training_rows(dataset.sources)
-    clusters, schedule = (
-        settings.negative_classes_for(classes),
-        Schedule(*settings.negative_schedule(classes, plan.frozen)),
-    )
+    classes, training = len(dataset.classes), rows_of(dataset.sources, "training")
+    clusters = settings.negative_classes_for(classes)
+    schedule = Schedule(*settings.negative_schedule(classes, plan.frozen))
     experiment = Experiment.of(config, callback, plan, dataset, frozen=True, negative_classes=clusters)
     network, head, device = experiment.network, experiment.network.inheritable_head, experiment.device
-    callback.keep(
-        OpenSetSetup(
-            about=f"{plan}, then {schedule.steps:,} with {settings.negative_count:,} negatives "
-            f"({settings.negatives}) in {clusters} clusters",
-            device=str(device),
-            classes=dataset.classes,
-            steps=plan.steps + schedule.steps,
-            notes=dataset.notes,
-            skipped=dataset.skipped,
-            fingerprint=experiment.fingerprint(config.weights_stamp),
-            plan=plan,
-        )
-    )
-    labels, watched = labels_of(training).to(device.where), thinned(held_out_rows(dataset.sources), _LIVE_IMAGES)
+    negatives = f"{settings.negative_count:,} negatives ({settings.negatives}) in {clusters} clusters"
+    about = f"{plan}, then {schedule.steps:,} with {negatives}"
+    keep_setup(experiment, about, plan.steps + schedule.steps, config.weights_stamp, plan=plan)
+    labels, watched = labels_of(training).to(device.where), thinned(rows_of(dataset.sources, "test"), _LIVE_IMAGES)
     augment = paper_augmentation(plan.image_size) if config.augment else None
     sampler = Sampler(device, config.seed, plan.batch_size, augment)
 
@@ -97,7 +77,7 @@ def run_inherit(config: InheritConfig, callback: Callback | None = None) -> tupl
     measure = live_measure(trainer, experiment.pool(watched), classes)
     last = train(trainer, callback, "Training with negatives", measure, _POINTS, plan.steps)
     head.prototypes.copy_(class_prototypes(source.inputs[: len(labels)], labels, classes))
-    head.calibrate(experiment.features(calibration_rows(dataset.sources)), config.refusal_rate)
+    head.calibrate(experiment.features(rows_of(dataset.sources, "calibration")), config.refusal_rate)
     model, mapped = finish(experiment), thinned(training, MOST_IMAGES // 2)
     callback.keep(MapSample.of(mapped, labels_of(mapped), experiment.features(mapped)))
     return model, final_result(experiment, model, last)
@@ -110,7 +90,7 @@ def _load(config: InheritConfig, plan: Plan, callback: Callback) -> Dataset:
         others = [label for label in class_names(location) if class_key(label) not in known] if known else []
         domains.append(load_domain(location, name, plan.image_size, callback.begin(f"Reading {name}"), others))
     dataset = Dataset.build(domains, [], Splitter(config.seed, config.split_by_group, callback.splits()))
-    counts = labels_of(training_rows(dataset.sources)).bincount(minlength=len(dataset.classes))
+    counts = labels_of(rows_of(dataset.sources, "training")).bincount(minlength=len(dataset.classes))
     if counts.min() < 2:  # The model file holds each class's mean, which would be that image's features.
         raise DataError(
             f"The class {dataset.classes[counts.argmin()]} has fewer than two images to train on. "

@@ -8,8 +8,8 @@ from domainlock.data.naming import display_names, locate
 from domainlock.data.target import load_target
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
-from domainlock.evaluation.open_set_records import Inheritability
-from domainlock.models.inheritable import InheritableHead
+from domainlock.evaluation.open_set import Inheritability
+from domainlock.models.heads import InheritableHead
 from domainlock.progress import silent
 
 _BINS = 20
@@ -34,6 +34,6 @@ def measure_inheritability(head: InheritableHead, features: Tensor) -> Inheritab
 
 def preview_inheritability(vendor: LockedModel, target: str) -> Inheritability:
     """On an even sample of the target's files."""
-    (name,) = display_names([location := locate(target)])
+    ((location, name),) = display_names([locate(target)]).items()
     sample = load_target(location, name, vendor.image_size, vendor.classes, None, silent, _SAMPLE)
     return measure_inheritability(vendor.network.inheritable_head, vendor.features(list(sample.images[:])))

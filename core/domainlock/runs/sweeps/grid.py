@@ -1,6 +1,5 @@
 """From a sweep's settings to its cells: methods × domain pairs × settings × seeds."""
 
-import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -14,10 +13,11 @@ from domainlock.data.listing import list_domain
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
-from domainlock.pipelines.config import Locations, beside, chosen_by_name, one_or_many, read_toml, validated
+from domainlock.pipelines.config import chosen_by_name, validated
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plugins import load_plugins
-from domainlock.storage import code_digest
+from domainlock.pipelines.settings import Locations, beside, one_or_many, read_toml
+from domainlock.storage import code_digest, short_digest
 from domainlock.training.method import Named
 
 MOST_CELLS = 10_000
@@ -65,18 +65,14 @@ class Grid(BaseModel):
     def _variants(self, method: str) -> Iterator[dict[str, Any]]:
         """A setting of one method is left out for the others."""
         known = LockConfig.model_fields.keys() | METHODS[method].model_fields.keys()
-        axes = {
-            key: value if isinstance(value, list) else [value] for key, value in self.settings.items() if key in known
-        }
+        axes = {key: one_or_many(value) for key, value in self.settings.items() if key in known}
         return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         methods = [chosen_by_name(METHODS, method, "method") for method in self.methods]
         if len(self.domains) == 1 or not (self.domains or self.pairs):
-            raise ConfigError(
-                "A sweep needs two or more `domains`, or `pairs` of an authorized and an unauthorized one."
-            )
+            raise ConfigError("A sweep needs two or more `domains`, or `pairs` of authorized and unauthorized ones.")
         known = set(LockConfig.model_fields).union(*(method.model_fields for method in methods))
         if unfit := [key for key, value in self.settings.items() if key not in known or key in _AXES or value == []]:
             raise ConfigError(f"'{unfit[0]}' is empty, or is no setting that a sweep of these methods can take.")
@@ -84,8 +80,7 @@ class Grid(BaseModel):
 
 
 def read_grid(file: Path) -> dict[str, Any]:
-    given = read_toml(file)
-    given |= {key: beside(file, given[key]) for key in given.keys() & {"domains", "pairs"}}
+    given = read_toml(file, ("domains", "pairs"))
     if isinstance(settings := given.get("settings"), dict) and "weights" in settings:
         settings["weights"] = beside(file, settings["weights"])
     return given
@@ -100,13 +95,11 @@ def by_id(cells: list[LockConfig]) -> dict[str, LockConfig]:
     def identify(cell: LockConfig) -> str:
         files = [stamps[str(place)] for place in (*cell.locations, cell.weights)]
         facts = cell.settings() | {"device": None}, files, code_digest(), cell.plugin_notes()
-        return f"sweep-{cell.method.name}-{hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]}"
+        return f"sweep-{cell.method.name}-{short_digest(json.dumps(facts, sort_keys=True))}"
 
     return {identify(cell): cell for cell in cells}
 
 
 def _stamp(location: str) -> str:
     images = [] if location in BUILT_IN else list_domain(location).images
-    return hashlib.sha256(
-        ascii([(image.entry.stamp, image.label, image.part) for image in images]).encode()
-    ).hexdigest()
+    return short_digest(ascii([(image.entry.stamp, image.label, image.part) for image in images]))

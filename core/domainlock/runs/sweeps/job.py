@@ -1,6 +1,5 @@
 """A sweep that a page started. It goes on in a worker of its own."""
 
-import hashlib
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from domainlock.runs.status import Reporter
 from domainlock.runs.sweeps.cell import state_of
 from domainlock.runs.sweeps.grid import Grid, by_id
 from domainlock.runs.sweeps.running import plugins_of, run_cells
-from domainlock.storage import Record, runs_folder
+from domainlock.storage import Record, runs_folder, short_digest
 
 
 class SweepRecord(Record):
@@ -31,7 +30,7 @@ class SweepJob(Job):
     @classmethod
     def of(cls, grid: Grid, scheduler: str | None) -> Self:
         cells = {run_id: cell.settings() for run_id, cell in by_id(grid.cells()).items()}
-        sweep = cls(_folder() / hashlib.sha256(repr(sorted(cells)).encode()).hexdigest()[:12])
+        sweep = cls(_folder() / short_digest(repr(sorted(cells))))
         if not sweep.status.active:
             title = f"{', '.join(grid.methods)}; {len(grid.seeds)} seed(s)"
             sweep.write(SweepRecord(title=title, cells=cells, scheduler=scheduler, started=time.time()))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from domainlock.errors import ConfigError, DomainLockError
 from domainlock.evaluation.comparison import table
 from domainlock.evaluation.measures import JUDGES, Judged
-from domainlock.evaluation.tables import as_numbers
+from domainlock.evaluation.report import as_numbers
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plugins import Code
 from domainlock.runs.comparing import compare

@@ -20,20 +20,20 @@ def domains(tmp_path):
 
 
 def test_the_check_finds_what_is_amiss(domains):
-    survey = domainlock.check_data(*domains)
-    assert survey.counts == {
+    checked = domainlock.check_data(*domains)
+    assert checked.counts == {
         "across": {"home": 8, "away": 6},
         "down": {"home": 8, "away": 5},
         "rare": {"home": 1, "away": 0},
         "spot": {"home": 8, "away": 0},
         "spots": {"home": 0, "away": 5},
     }
-    assert [file for _, file, _ in survey.skipped] == ["spot/notes.pdf"]
-    assert [[copy.file for copy in group] for group in survey.duplicates] == [
+    assert [file for _, file, _ in checked.skipped] == ["spot/notes.pdf"]
+    assert [[copy.file for copy in group] for group in checked.duplicates] == [
         ["across/across0.png", "across/copy.png"],
         ["down/down0.png", "rare/down0.png"],
     ]
-    assert (survey.small_classes, survey.mismatches) == (["rare"], [("away", "spots", "spot")])
+    assert (checked.small_classes, checked.mismatches) == (["rare"], [("away", "spots", "spot")])
 
 
 def test_the_command_suggests_a_renaming_and_takes_it(domains):

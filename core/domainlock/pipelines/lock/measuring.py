@@ -1,18 +1,22 @@
-"""What a run measures while it trains. It is only shown: nothing is chosen by it."""
+"""A lock and its baseline on held-out images, while they train and at the end. Nothing is chosen by it."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from domainlock.data.selection import calibration_rows, groups_of, thinned
+from domainlock.data.dataset import SplitDomain
+from domainlock.data.selection import groups_of, in_parts, labels_of, rows_of, thinned
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.conformal import calibration_scores, threshold
-from domainlock.evaluation.measures import accuracy, agreement, refusal_worth
+from domainlock.deciding.model import LockedModel
+from domainlock.evaluation.measures import Answered, DomainScore, accuracy, agreement, refusal_worth, score_domain
 from domainlock.evaluation.records import Point, SampleWeights
 from domainlock.models.inference import predict
+from domainlock.models.network import Network
 from domainlock.models.streaming import Inputs
 from domainlock.pipelines.experiment import Experiment
 from domainlock.pipelines.lock.config import LockConfig
+from domainlock.pipelines.map.sample import MOST_IMAGES, MapSample
 from domainlock.training.method import Losses
 from domainlock.training.side_by_side import SideBySide
 from domainlock.training.trainer import Trainer
@@ -27,16 +31,11 @@ _HEAVIEST_SHOWN = 8
 class LiveMeasures:
     def __init__(self, experiment: Experiment, config: LockConfig, trainer: SideBySide) -> None:
         self._experiment, self._config, self._trainer, domains = experiment, config, trainer, experiment.dataset.domains
-        budget = (
-            _SHARE_OF_WORK
-            * trainer.schedule.steps
-            * trainer.sampler.batch_size
-            * _PASSES_PER_IMAGE
-            / (2 * len(domains))
-        )
+        passes = trainer.schedule.steps * trainer.sampler.batch_size * _PASSES_PER_IMAGE
+        budget = _SHARE_OF_WORK * passes / (2 * len(domains))
         images = int(np.clip(budget / _USUAL_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
         self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
-        calibration = thinned(calibration_rows(experiment.dataset.sources), _MOST_IMAGES)
+        calibration = thinned(rows_of(experiment.dataset.sources, "calibration"), _MOST_IMAGES)
         self._calibration, self._groups = experiment.pool(calibration).inputs, groups_of(calibration)
         self._pools = [experiment.pool([(split, split.scored(split.test)[:images])]) for split in domains]
 
@@ -81,10 +80,27 @@ class LiveMeasures:
             row = split.training[place - starts[source]]
             images.append(data_url(split.images[row], 96))
             labels.append(dataset.classes[split.labels[row]])
-        return SampleWeights(
-            step=self._trainer.done,
-            weights=weights.tolist(),
-            images=images,
-            labels=labels,
-            figures={name: float(value) for name, value in figures.items()},
-        )
+        shown, step = {name: float(value) for name, value in figures.items()}, self._trainer.done
+        return SampleWeights(step=step, weights=weights.tolist(), images=images, labels=labels, figures=shown)
+
+
+def score_on(
+    experiment: Experiment, model: LockedModel, baseline: Network, split: SplitDomain
+) -> tuple[DomainScore, MapSample]:
+    """The domain's score, and its part of the map."""
+    progress = experiment.callback.begin(f"Testing on {split.name}")
+    shared, most = baseline.backbone is model.network.backbone, max(1, MOST_IMAGES // len(experiment.dataset.domains))
+    mapped = [(split, split.test[:most])]
+    parents = labels_of(mapped) if split.authorized else torch.full((len(split.test[:most]),), -1)
+    findings: list[tuple[Tensor, ...]] = []
+    for part in in_parts(rows_of([split], "test")):
+        features = experiment.features(part, progress)
+        unlocked = features if shared else experiment.features(part, progress, baseline)
+        if not findings:
+            sample = MapSample.of(mapped, parents, features[:most], None if shared else unlocked[:most])
+        found = model.assess(features)
+        findings.append((baseline.read(unlocked).answers.cpu(), found.answers, found.refused_alone, found.refused))
+    unguarded, answers, refused_alone, refused = map(torch.cat, zip(*findings, strict=True))
+    alone, groups = refused_alone if model.info.architecture.refuses else None, split.groups[split.test].tolist()
+    answered = Answered(labels_of(rows_of([split], "test")), groups, unguarded, answers, alone, refused)
+    return score_domain(split.name, split.authorized, split.name in model.info.seen, model.classes, answered), sample

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from domainlock.data.data_check import DataCheck
 from domainlock.data.domain import Domain, load_domain
 from domainlock.data.layout import class_key
 from domainlock.data.splits import Splitter
-from domainlock.data.survey import DataCheck
 from domainlock.errors import ConfigError
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plan import make_plan

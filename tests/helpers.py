@@ -4,15 +4,17 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from PIL import Image
 
+import domainlock
 from domainlock.models.tensor_file import read_tensors
-from domainlock.pipelines.lock.config import LockConfig
-from domainlock.runs.catalogue import create_run
+from domainlock.runs.job import Job
 from domainlock.runs.worker import work
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -103,13 +105,15 @@ def same_model(first, second):
     return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
 
 
-def trained(source, unauthorized=None, progress=None, **settings):
-    """A run whose worker is this process, which spares the seconds that a new one takes to load torch."""
-    run, handler = (
-        create_run(LockConfig.from_settings({"source": source, "unauthorized": unauthorized} | settings)),
-        signal.getsignal(signal.SIGTERM),
-    )
-    work(run)
+@contextmanager
+def in_this_process():
+    """Workers do their work here, which spares the seconds that a new process takes to load torch."""
+    handler = signal.getsignal(signal.SIGTERM)
+    with patch.object(Job, "spawn", lambda job, _: work(job)):
+        yield
     signal.signal(signal.SIGTERM, handler)
-    run.read_result()
-    return run
+
+
+@in_this_process()
+def trained(source, unauthorized=None, **settings):
+    return domainlock.lock(source, unauthorized, **settings | {"progress": False})

@@ -24,7 +24,7 @@ from domainlock.runs.repeating import as_command
 from domainlock.runs.status import Status
 from domainlock.runs.sweeps.grid import Grid, by_id
 from domainlock.training.losses import entropy
-from tests.helpers import EXAMPLES, command, trained, until
+from tests.helpers import EXAMPLES, command, in_this_process, trained, until
 from tests.runs.test_repeating import config_of_command
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
@@ -107,6 +107,7 @@ def test_an_installed_package_offers_its_methods_and_a_broken_one_does_no_harm(t
     assert "supervised, mine;" in ended.stderr and "broken cannot be loaded" in ended.stderr
 
 
+@in_this_process()
 def test_an_adaptation_method_of_ones_own(vendor_run):
     class Sharpen(AdaptMethod):
         name = "sharpen"

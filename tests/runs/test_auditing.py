@@ -14,7 +14,7 @@ from domainlock.pipelines.audit.images import Origin, load_images
 from domainlock.progress import silent
 from domainlock.runs.exporting import carded_model
 from domainlock.runs.lock_run import LockRun
-from tests.helpers import command, make_domain, trained
+from tests.helpers import command, in_this_process, make_domain, trained
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,7 @@ def test_a_failed_audit_leaves_the_finished_one_and_is_not_resumed(audited):
     assert domainlock.audit(folder, progress=False).result.verdict == LockRun(folder).audit.result.verdict == verdict
 
 
+@in_this_process()
 def test_an_audit_has_the_runs_own_split_and_images(grey, amber, quick, tmp_path):
     source = shutil.copytree(grey, tmp_path / "grey")
     run = trained(source, amber, method="tdso", seed=3, **quick)

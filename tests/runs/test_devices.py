@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import domainlock
+from tests.helpers import in_this_process
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA"))]
 
@@ -16,6 +17,7 @@ def answers(run, images, device):
 @pytest.mark.parametrize(
     "network", [{}, {"backbone": "resnet18", "frozen": True, "image_size": 48}], ids=["own", "frozen"]
 )
+@in_this_process()
 def test_lock_check_and_audit(device, network, grey, amber, quick):
     run = domainlock.lock(grey, amber, method="seal-targeted", **quick | network | {"device": device})
     assert run.result.with_guard.verdict == "locked"

@@ -10,7 +10,7 @@ from domainlock.data import builtin
 from domainlock.errors import RunError
 from domainlock.models.tensor_file import read_tensors
 from domainlock.pipelines.map.feature_map import NegativeRecipe
-from tests.helpers import make_domain, until
+from tests.helpers import in_this_process, make_domain, until
 from tests.runs.test_locking import same_model
 
 QUIET = {"device": "cpu", "progress": False}
@@ -32,6 +32,7 @@ def test_a_vendor_calls_digits_that_it_never_saw_unknown(vendor_run):
     assert vendor_run.result.after.called_unknown == pytest.approx(0.02, abs=0.02)
 
 
+@in_this_process()
 def test_the_papers_method_improves_on_its_vendor(vendor_run):
     result = domainlock.adapt(vendor_run, "printed-digits", method="inheritune", augmented_copies=1, **QUIET).result
     assert result.after.hos > result.before.hos + 0.2
@@ -47,6 +48,7 @@ def test_an_adapted_model_tells_known_unknown_and_unauthorized_apart(client_run)
 
 
 @pytest.mark.parametrize("method", ["regroup", "inheritune"])
+@in_this_process()
 def test_a_client_needs_only_the_model_file_and_unlabelled_images(method, amber, tmp_path):
     source = make_domain(tmp_path / "source")
     vendor = domainlock.inherit(source, out=tmp_path / "vendor", **SMALL_VENDOR)
@@ -86,6 +88,7 @@ def test_a_stopped_client_outlives_its_vendor(vendor_run, client_run, tmp_path):
     assert same_model(domainlock.resume(run, progress=False), client_run)
 
 
+@in_this_process()
 def test_a_frozen_vendor_keeps_its_backbone(grey):
     settings = {
         "backbone": "resnet18",
@@ -100,11 +103,13 @@ def test_a_frozen_vendor_keeps_its_backbone(grey):
     assert torch.equal(*weights)
 
 
+@in_this_process()
 def test_vendors_are_ranked_by_how_well_they_suit_the_target(vendor_run, grey):
     shapes = domainlock.inherit(grey, **SMALL_VENDOR)
     assert [vendor for vendor, _ in domainlock.rank([vendor_run, shapes], grey)] == [shapes, vendor_run]
 
 
+@in_this_process()
 def test_a_wrong_vendor_or_target_gets_a_clear_error(locked_run, vendor_run, client_run, tmp_path):
     tiny = make_domain(tmp_path / "tiny", per_class=1)
     (tmp_path / "empty").mkdir()

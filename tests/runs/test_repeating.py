@@ -10,12 +10,11 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from domainlock.command import reports
+from domainlock.command import reports, verbs
 from domainlock.command.main import cli
 from domainlock.data.naming import BUILT_IN
 from domainlock.errors import ConfigError
 from domainlock.pipelines.audit.config import AuditConfig
-from domainlock.runs import auditing, catalogue
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.stored import KINDS
 
@@ -40,7 +39,9 @@ def values_of(name, field):
         return SPECIAL[name]
     if get_origin(field.annotation) is Literal:
         return st.sampled_from(get_args(field.annotation))
-    kind = next(iter(get_args(field.annotation)), field.annotation)
+    kind = field.annotation
+    while get_args(kind):  # Optional, or annotated.
+        kind = get_args(kind)[0]
     return {bool: st.booleans(), int: st.integers(16, 20), float: st.floats(1e-9, 0.5)}[kind]
 
 
@@ -67,9 +68,9 @@ def config_of_command(words):
     """What the real command line would start."""
     started = []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(catalogue, "start_run", lambda config, out: started.append(config))
+        patch.setattr(verbs, "start_run", lambda config, out: started.append(config))
         patch.setattr(
-            auditing,
+            verbs,
             "start_audit",
             lambda model, given, _: started.append(AuditConfig.from_settings(given | {"model": model})),
         )

@@ -12,7 +12,7 @@ import domainlock
 from domainlock.errors import RunError
 from domainlock.models.tensor_file import read_tensors, write_tensors
 from domainlock.runs.lock_run import LockRun
-from tests.helpers import same_model, until
+from tests.helpers import in_this_process, same_model, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or prlimit")
 
@@ -110,6 +110,7 @@ def test_exhausted_memory_is_named(grey, quick):
     assert "Memory ran out" in run.wait().cause
 
 
+@in_this_process()
 def test_divergence_is_a_failure_on_any_step(grey, vendor_run, quick):
     for start in (
         partial(domainlock.lock, grey, learning_rate=1e30, **quick),

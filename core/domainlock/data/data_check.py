@@ -73,22 +73,15 @@ class DataCheck(Tabular):
         def different_images(name: str) -> int:
             return len({origin for d in sources for origin in d.origins[rows[name].get(d.name, [])].tolist()})
 
-        return cls(
-            classes=classes,
-            counts={name: {d.name: len(found.get(d.name, [])) for d in domains} for name, found in rows.items()},
-            pictures={
-                name: {d.name: data_url(d.images[found[d.name][0]], 48) for d in domains if d.name in found}
-                for name, found in list(rows.items())[:_MOST_PICTURED]
-            },
-            skipped=[(domain.name, *file) for domain in domains for file in domain.skipped],
-            duplicates=_duplicates(domains),
-            small_classes=[name for name in classes if different_images(name) < _FEWEST_TO_SPLIT],
-            mismatches=list(_mismatches(rows, domains, sources[0].name)),
-            notes=notes,
-            problem=problem,
-            refusal_rate=rate,
-            rate_warning=warning,
-        )
+        counts = {name: {d.name: len(found.get(d.name, [])) for d in domains} for name, found in rows.items()}
+        pictures = {
+            name: {d.name: data_url(d.images[found[d.name][0]], 48) for d in domains if d.name in found}
+            for name, found in list(rows.items())[:_MOST_PICTURED]
+        }
+        skipped = [(domain.name, *file) for domain in domains for file in domain.skipped]
+        small = [name for name in classes if different_images(name) < _FEWEST_TO_SPLIT]
+        flaws = skipped, _duplicates(domains), small, list(_mismatches(rows, domains, sources[0].name))
+        return cls(classes, counts, pictures, *flaws, notes, problem, rate, warning)
 
     def rows(self) -> TableRows:
         return [{" Class": name} | counts for name, counts in self.counts.items()]

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 _MOST_IMAGES = 4000
 
 
+_MINGLING = (
+    "A group is unknown only if at most this share of its neighbours lie outside it. "
+    "Use 1 if the target surely holds unknown classes, and few are found."
+)
+
+
 class Regroup(AdaptMethod):
     """Our method: finds the known classes, and any unknown groups, among the target's own neighbours."""
 
@@ -26,13 +32,7 @@ class Regroup(AdaptMethod):
     likeness: float = Field(
         0.75, gt=0, lt=1, description="An image may be unknown if it is less like its class than this. The core is 1."
     )
-    mingling: float = Field(
-        0.15,
-        ge=0,
-        le=1,
-        description="A group is unknown only if at most this share of its neighbours lie outside it. "
-        "Use 1 if the target surely holds unknown classes, and few are found.",
-    )
+    mingling: float = Field(0.15, ge=0, le=1, description=_MINGLING)
 
     def prepare(self, client: Client) -> dict[str, Any]:
         import torch

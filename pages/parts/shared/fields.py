@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import streamlit as st
 from pydantic import BaseModel
@@ -25,6 +25,7 @@ def _field_input(name: str, field: FieldInfo, key: str, default: Any) -> Any:
     """None stands for a setting left to be chosen automatically."""
     is_union = get_origin(field.annotation) in (Union, UnionType)
     kinds = [kind for kind in (get_args(field.annotation) if is_union else [field.annotation]) if kind is not NoneType]
+    kinds = [get_args(kind)[0] if get_origin(kind) is Annotated else kind for kind in kinds]
     label = field.title or name.replace("_", " ").capitalize()
     common: dict[str, Any] = {"help": field.description, **kept(key)}
     empty: dict[str, Any] = {"placeholder": "Required" if field.is_required() else _AUTOMATIC}

@@ -67,9 +67,8 @@ def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
         )
         radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, **bound("rho"))
         batch = weigh_batch(explainer_of(run), map_of(run).sample, radius)
-        st.caption(
-            f"The weights lie {batch.divergence:.2f} from equal. {batch.weights.count(0)} images count for nothing."
-        )
+        unused = batch.weights.count(0)
+        st.caption(f"These weights lie {batch.divergence:.2f} from equal. {unused} images count for nothing.")
         with st.expander("The formula"):
             st.latex(r"\min_{u \ge 0,\ \sum u_i = 1} \|u - \ell\|^2 \quad\text{with}\quad " + _BALL)
             st.caption("ℓ holds the images' losses, and the sum is the χ² divergence from equal weights.")

@@ -6,6 +6,7 @@ from domainlock.data.domain import count_files
 from domainlock.data.naming import BUILT_IN
 from domainlock.evaluation.records import Plan
 from domainlock.locking import METHODS
+from domainlock.models.architecture import OWN
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plan import make_plan, seconds_on_two_cores
 from domainlock.runs.status import duration
@@ -31,7 +32,8 @@ def outlook(settings: dict[str, Any]) -> tuple[Plan, int, str]:
     plan, counts = make_plan(config), {location: count_files(location) for location in config.locations}
     seconds = seconds_on_two_cores(plan, sum(counts.values()), config.method.makes_images)
     time = "" if seconds is None else f" Roughly {duration(seconds)} on two CPU cores."
-    download = " The pretrained weights are downloaded on first use." if plan.pretrained and not config.weights else ""
+    is_published = plan.pretrained and not config.weights and not plan.backbone.startswith(OWN)
+    download = " The pretrained weights are downloaded on first use." * is_published
     own = sum(count for location, count in counts.items() if location not in BUILT_IN)
     return plan, own, f"{config.method.title} locks {config.title}.\n{plan}.{time}{download}"
 

@@ -130,6 +130,7 @@ def test_a_module_of_ones_own_is_a_backbone_and_is_left_as_it_was(grey, amber, q
     weight = module[3].weight.clone()
     run = domainlock.lock(grey, amber, backbone=module, learning_rate=3e-3, **quick)
     assert run.result.with_guard.verdict == "locked" and torch.equal(module[3].weight, weight)
+    assert domainlock.audit(run, attacks=["remove-guard"], progress=False).setup.unlocked.authorized > 0.9
     OWN_MODULES.clear()
     with pytest.raises(DomainLockError, match="Give it again"):
         domainlock.load(run)

@@ -166,6 +166,7 @@ def rank(
     vendors: Annotated[list[str], typer.Argument(metavar="RUN...", help="Vendors' runs or model files.")],
     target: Annotated[str, typer.Option(metavar="DOMAIN", help="The client's images.")],
     device: Device = None,
+    plugin: Plugins = None,
 ) -> None:
     """Rank vendors' models by their inheritability on a target, best first."""
     for vendor, inheritability in domainlock.rank(vendors, target, device=device or "auto"):

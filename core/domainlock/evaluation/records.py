@@ -7,6 +7,7 @@ from pydantic import BaseModel, model_validator
 
 from domainlock.data.dataset import SplitDomain
 from domainlock.evaluation.measures import DomainScore, Drops
+from domainlock.models.architecture import OWN
 from domainlock.storage import Record
 
 
@@ -24,7 +25,8 @@ class Plan(BaseModel, frozen=True):
     label_smoothing: float = 0.0
 
     def __str__(self) -> str:
-        how = "frozen" if self.frozen else "fine-tuned" if self.pretrained else "from random weights"
+        start = "from its own weights" if self.backbone.startswith(OWN) else "fine-tuned"
+        how = "frozen" if self.frozen else start if self.pretrained else "from random weights"
         return f"{self.backbone}, {how}, {self.image_size} px, {self.steps:,} steps of {self.batch_size} images"
 
 

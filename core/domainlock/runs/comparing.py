@@ -30,14 +30,6 @@ def _summary(run: LockRun, created: float) -> Summary | None:
     general["weights"] = config.weights and "/".join(Path(config.weights).parts[-2:])
     own = {f"method.{key}": value for key, value in config.method.model_dump().items()}
     own["method.code"] = "+".join(notes["digest"][:6] for notes in run.header["plugins"].values()) or "built in"
-    return Summary(
-        id=run.id,
-        method=config.method.name,
-        settings={key: str(value) for key, value in (own | general).items()},
-        seed=config.seed,
-        source=config.source,
-        seen=config.seen,
-        scores=dict(zip(config.locations, result.domains, strict=True)),
-        recorded=is_recorded(run),
-        points=lambda: run.points,
-    )
+    settings, method = {key: str(value) for key, value in (own | general).items()}, config.method.name
+    measured = dict(zip(config.locations, result.domains, strict=True)), is_recorded(run), lambda: run.points
+    return Summary(run.id, method, settings, config.seed, config.source, config.seen, *measured)

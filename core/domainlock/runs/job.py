@@ -12,7 +12,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from domainlock.errors import RunError
-from domainlock.pipelines.plugins import Code
+from domainlock.models.architecture import OWN_MODULES
+from domainlock.pipelines.plugins import Code, code_of
 from domainlock.progress import progress_bar
 from domainlock.runs.status import Reporter, Status
 from domainlock.storage import Folder
@@ -32,8 +33,8 @@ class Job(Folder):
         """In its worker, once it has finished."""
 
     def plugins(self) -> Sequence[Code]:
-        """What its worker needs that is not built in."""
-        return ()
+        """What its worker needs that is not built in. Only a model file knows its backbone, so all of those go."""
+        return [code for module in OWN_MODULES.values() if (code := code_of(module))]
 
     @property
     def log_file(self) -> Path:

@@ -1,15 +1,12 @@
 """Computing a run's UMAP. It compiles for most of a minute, and two calls at once can abort their process."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
 from filelock import FileLock
 
 from domainlock.errors import RunError
-from domainlock.models.architecture import OWN_MODULES
-from domainlock.pipelines.plugins import Code, code_of
 from domainlock.runs.catalogue import find_run
 from domainlock.runs.job import Job
 from domainlock.runs.status import Reporter, Status
@@ -22,9 +19,6 @@ class MapJob(Job):
 
     def configure_process(self) -> None:
         os.environ["OMP_NUM_THREADS"] = "1"  # Leaves the other cores to pages and to training.
-
-    def plugins(self) -> Sequence[Code]:
-        return [code for module in OWN_MODULES.values() if (code := code_of(module))]
 
     def work(self, reporter: Reporter) -> None:
         make_umap(find_run(self.path.parent, TrainingRun))

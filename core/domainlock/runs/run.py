@@ -148,7 +148,7 @@ class Run(Stored, Job, Tabular):
         return f"<p><b>{html.escape(self.title)}</b> ({html.escape(self.id)})</p>{super()._repr_html_()}"
 
     def plugins(self) -> Sequence[Code]:
-        return list(self.config.plugins().values())
+        return [*(() if "backbone" in dict(self.config) else super().plugins()), *self.config.plugins().values()]
 
     def configure_process(self) -> None:
         tune_process()

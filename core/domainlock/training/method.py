@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from types import NoneType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
 
@@ -45,7 +46,9 @@ class Named(BaseModel):
         """The command and the forms give a list, a table or None as text."""
         kind = cls.model_fields[info.field_name or ""].annotation
         is_json = isinstance(value, str) and value.startswith(("[", "{")) and kind not in (str, str | None)
-        return json.loads(value) if is_json or (value == "null" and NoneType in get_args(kind)) else value
+        with suppress(ValueError):  # The field then says what it takes.
+            return json.loads(value) if is_json or (value == "null" and NoneType in get_args(kind)) else value
+        return value
 
 
 class Algorithm(Named):

@@ -42,11 +42,6 @@ def final_result(
     answers, labels = torch.cat(parts).cpu().numpy(), labels_of(tests).numpy()
     last.score = OpenSetScore.of(answers, labels, classes)
     experiment.callback.point(last)
-    return OpenSetResult(
-        before=before,
-        after=last.score,
-        images=len(answers),
-        confusion=confusion(answers, labels, classes).tolist(),
-        refusal_rate=model.refusal_rate,
-        rate_warning=model.rate_warning,
-    )
+    rate: dict[str, Any] = {"refusal_rate": model.refusal_rate, "rate_warning": model.rate_warning}
+    counts = confusion(answers, labels, classes).tolist()
+    return OpenSetResult(before=before, after=last.score, images=len(answers), confusion=counts, **rate)

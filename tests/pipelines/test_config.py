@@ -1,11 +1,13 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.pipelines.lock.config import DEMO, LockConfig
+from domainlock.pipelines.open_set.config import InheritConfig
 from domainlock.pipelines.plan import make_plan
 from domainlock.pipelines.settings import settings_from
 from tests.helpers import make_domain
@@ -67,3 +69,8 @@ def test_the_plan_suits_the_data(tmp_path, side, settings, expected):
 def test_the_form_and_the_command_can_read_settings_without_torch():
     script = "import sys, domainlock.command.reports, domainlock.api; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("known", ["0, 1,2", [0, 1, 2], range(3), np.arange(3)])
+def test_classes_may_be_given_as_any_sequence(known):
+    assert InheritConfig.from_settings({"source": "mnist-5k", "known": known}).known == ("0", "1", "2")

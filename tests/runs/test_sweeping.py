@@ -19,6 +19,7 @@ from domainlock.runs.lock_run import LockRun
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.sweeps.cell import cell_run
 from domainlock.runs.sweeps.grid import Grid, by_id
+from domainlock.runs.sweeps.job import SweepJob
 from domainlock.runs.sweeps.running import run_cells
 from tests.helpers import command, same_model, until
 
@@ -128,3 +129,10 @@ def test_a_run_repeats_from_its_command_and_its_toml(locked_run, tmp_path):
     assert same_model(again, locked_run)
     (tmp_path / "run.toml").write_text(as_toml(locked_run))
     assert LockConfig.from_settings(settings_from(tmp_path / "run.toml", {})) == again.config
+
+
+def test_a_sweep_of_version_0_3_is_listed_with_no_failure(tmp_path):
+    record = '{"title": "dso", "cells": {"gone": {}}, "scheduler": null, "started": 1, "ended": true, "problems": {}}'
+    (tmp_path / "sweep.json").write_text(record)
+    sweep = SweepJob(tmp_path)
+    assert (sweep.record.title, sweep.counts(), sweep.status.cause) == ("dso", {"waiting": 1}, None)

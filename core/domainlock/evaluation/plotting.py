@@ -64,5 +64,5 @@ def heat_map(shares: Any, texts: Any, alt: str, height: int, **axes: tuple[str, 
 def bound_figure(counts: Any, bounds: Sequence[float], alt: str, counted: str, bounded: str) -> go.Figure:
     """A bound on an error, against a number of images. Above the dashed line, it says nothing."""
     line = go.Scatter(x=counts, y=bounds, name="bound", line={"color": PALETTE[0]})
-    x, y = {"type": "log", "title": counted}, {"type": "log", "title": bounded, "hoverformat": ".3g", "dtick": 1}
+    x, y = ({"type": "log", "title": title, "hoverformat": ".3g", "dtick": 1} for title in (counted, bounded))
     return figure([line], alt, 260, x, y, shapes=[rule("y", 1)])

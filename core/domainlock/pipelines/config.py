@@ -223,4 +223,4 @@ def _problem_with(error: Any) -> str:
         return f"{error['msg']}."
     if error["type"] == "missing":
         return f"Give a {error['loc'][0]}."
-    return f"{error['loc'][0]}: {error['msg']}, not {reprlib.repr(error['input'])}."
+    return f"{error['loc'][0]}: {error['msg'].removeprefix('Value error, ')}, not {reprlib.repr(error['input'])}."

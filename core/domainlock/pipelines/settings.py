@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +20,8 @@ def as_location(value: Any) -> Any:
     if getattr(value, "is_gone", False):
         raise ConfigError(f"Run {value.id} was moved or deleted. Give its new folder.")
     value = stored(value) if is_in_memory(value) else value
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("give a name or a path or, for a domain, a torch Dataset or a pair of images and labels")
     return str(Path(value).expanduser().absolute()) if isinstance(value, os.PathLike) else value
 
 
@@ -28,7 +30,7 @@ def one_or_many(value: Any) -> Any:
 
 
 def _class_names(value: Any) -> Any:
-    names = value.split(",") if isinstance(value, str) else one_or_many(value)
+    names = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
     return [str(name).strip() for name in names if str(name).strip()]
 
 

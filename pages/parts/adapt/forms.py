@@ -79,7 +79,7 @@ def client_form() -> None:
     table, chart = st.columns(2, gap="large")
     with table:
         st.caption(
-            "**Inheritability** is how sure a model is of a sample of the target, where 1 is as sure as of its own. "
+            "**Inheritability** is how sure a model is of a sample of the target. On its own source, it is 1. "
             "It needs no labels. Unknown classes lower it, and an overconfident model raises it."
         )
         for place, key in enumerate(ranked, 1):

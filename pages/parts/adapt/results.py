@@ -75,7 +75,7 @@ def _finished(run: OpenSetRun, setup: OpenSetSetup) -> None:
     if setup.inheritability:
         with left:
             st.subheader(f"Inheritability: {setup.inheritability.model:.2f}", anchor=False)
-            st.caption("How sure the vendor's model was of these images before adapting. 1 is as sure as of its own.")
+            st.caption("How sure the vendor's model was of these images before adapting. On its source, this is 1.")
             inheritability_chart({"vendor": setup.inheritability})
     if setup.pseudo_labels:
         with right:

@@ -27,6 +27,7 @@ def pick_runs(every: Sequence[AnyRun]) -> list[AnyRun]:
     # Ticks are kept by row number, so they must not outlast a change of the rows.
     table = st.dataframe(
         list(rows.values()), hide_index=True, on_select="rerun", key=f"runs:{hash(tuple(rows))}",
+        column_config={"State": st.column_config.TextColumn(width=230)},
         height=3 + _ROW_HEIGHT * (1 + min(len(rows), _MOST_ROWS)), alt="Every run. Tick some to compare only those",
     )  # fmt: skip
     runs = list(rows)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plugins import Code
 from domainlock.runs.job import Job
-from domainlock.runs.status import Reporter
+from domainlock.runs.status import Reporter, Status
 from domainlock.runs.sweeps.cell import state_of
 from domainlock.runs.sweeps.grid import Grid, by_id
 from domainlock.runs.sweeps.running import plugins_of, run_cells
@@ -48,6 +48,10 @@ class SweepJob(Job):
 
     def counts(self) -> Counter[str]:
         return Counter(map(state_of, self.record.cells))
+
+    def status_without_worker(self) -> Status:
+        """A sweep has no status before its first start, nor if it ran before 0.4.0."""
+        return super().status_without_worker() if self.read(Status) else Status(state="stopped")
 
     def plugins(self) -> Sequence[Code]:
         return plugins_of(map(LockConfig.from_settings, self.record.cells.values()))

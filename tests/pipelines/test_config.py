@@ -67,7 +67,7 @@ def test_the_plan_suits_the_data(tmp_path, side, settings, expected):
 
 
 def test_the_form_and_the_command_can_read_settings_without_torch():
-    script = "import sys, domainlock.command.reports, domainlock.api; sys.exit('torch' in sys.modules)"
+    script = "import sys, domainlock.command.verbs, domainlock.api; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -9,7 +9,7 @@ from domainlock.attacks.attack import Attacker, RetrainingAttack
 from domainlock.models.heads import StyleHead
 from domainlock.models.network import Network
 from domainlock.training.batches import Pool
-from domainlock.training.losses import Losses, entropy
+from domainlock.training.losses import Losses
 from domainlock.training.trainer import Step
 
 _STEPS_PER_PSEUDO_LABELLING = 50
@@ -17,8 +17,8 @@ _STEPS_PER_PSEUDO_LABELLING = 50
 
 def information_loss(logits: Tensor) -> Tensor:
     """The mean entropy, less the entropy of the mean."""
-    mean = logits.softmax(1).mean(0)
-    return entropy(logits).mean() + (mean * (mean + 1e-6).log()).sum()
+    mean = (shares := logits.softmax(1)).mean(0)
+    return -(shares * logits.log_softmax(1)).sum(1).mean() + (mean * (mean + 1e-6).log()).sum()
 
 
 def centroid_labels(embedding: Tensor, logits: Tensor) -> Tensor:

@@ -84,7 +84,10 @@ class DataCheck(Tabular):
         return cls(classes, counts, pictures, *flaws, notes, problem, rate, warning)
 
     def rows(self) -> TableRows:
-        return [{" Class": name} | counts for name, counts in self.counts.items()]
+        heading = (
+            "(Class)" if any("Class" in counts for counts in self.counts.values()) else "Class"
+        )  # A domain's name.
+        return [{heading: name} | counts for name, counts in self.counts.items()]
 
     def remarks(self) -> list[str]:
         return [sentence for sentence in (*self.findings(), self.rate_warning, self.problem) if sentence]

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from domainlock.evaluation.comparison import Group, grouped
 from domainlock.evaluation.measures import Judged
-from domainlock.evaluation.plotting import PALETTE, as_label, figure, heat_map
+from domainlock.evaluation.plotting import PALETTE, as_label, figure, heat_map, named_axis
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 _PERCENT = {"range": [-2, 103], "ticksuffix": "%", "hoverformat": ".1f"}
@@ -39,7 +39,7 @@ def matrix_figure(groups: Sequence[Group], judged: Judged) -> go.Figure:
     shares = [[cell and cell.mean / 100 for cell in row] for row in grid]
     texts, height = [[str(cell or "") for cell in row] for row in grid], min(700, 130 + 70 * len(sources))
     alt = "Accuracy for each authorized and tested domain"
-    return heat_map(shares, texts, alt, height, x=("Tested on", targets), y=("Authorized", sources))
+    return heat_map(shares, texts, alt, height, named_axis("Tested on", targets), named_axis("Authorized", sources))
 
 
 def curves_figure(groups: Sequence[Group]) -> go.Figure:

@@ -49,20 +49,20 @@ def figure(traces: list[Any], alt: str, height: int, x: Any = None, y: Any = Non
     return go.Figure(traces, frame | {"dragmode": False, "meta": alt, "height": height} | axes | layout)
 
 
-def heat_map(shares: Any, texts: Any, alt: str, height: int, **axes: tuple[str, Sequence[str]]) -> go.Figure:
-    """`shares` run from 0 to 1. The axes `x` and `y` each have a title and names."""
-    x, y = (
-        {"title": title, "tickvals": [*range(len(names))], "ticktext": [*map(as_label, names)], "showgrid": False}
-        for title, names in (axes["x"], axes["y"])
-    )
+def named_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(as_label, names))}
+    return ticks | {"title": title, "showgrid": False, "zeroline": False}
+
+
+def heat_map(shares: Any, texts: Any, alt: str, height: int, x: dict[str, Any], y: dict[str, Any]) -> go.Figure:
+    """`shares` run from 0 to 1."""
     cells = go.Heatmap(z=shares, text=texts, zmin=0, zmax=1, showscale=False, colorscale=_HEAT, xgap=2, ygap=2)
     cells.update(texttemplate="%{text}" * (len(shares[0]) <= 16), hovertemplate="%{y}, %{x}: %{z:.0%}<extra></extra>")
-    y |= {"autorange": "reversed", "zeroline": False}
-    return figure([cells], alt, height, x | {"zeroline": False}, y, hovermode="closest")
+    return figure([cells], alt, height, x, y | {"autorange": "reversed"}, hovermode="closest")
 
 
 def bound_figure(counts: Any, bounds: Sequence[float], alt: str, counted: str, bounded: str) -> go.Figure:
     """A bound on an error, against a number of images. Above the dashed line, it says nothing."""
     line = go.Scatter(x=counts, y=bounds, name="bound", line={"color": PALETTE[0]})
-    x, y = ({"type": "log", "title": title, "hoverformat": ".3g", "dtick": 1} for title in (counted, bounded))
-    return figure([line], alt, 260, x, y, shapes=[rule("y", 1)])
+    x, y = ({"type": "log", "title": title, "dtick": 1} for title in (counted, bounded))
+    return figure([line], alt, 260, x, y | {"hoverformat": ".3g"}, shapes=[rule("y", 1)])

@@ -12,8 +12,10 @@ _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
 _PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
 # Seconds for one forward pass over a megapixel, on two cores with bfloat16 instructions.
-_SECONDS_PER_MEGAPIXEL = {SMALL_CNN: 0.03, COMPACT_CNN: 0.035, "vgg11": 0.6, "vgg16": 0.9, "resnet18": 0.16}
-_SECONDS_PER_MEGAPIXEL |= {"resnet50": 0.31, "vit_small_patch14_dinov2": 0.5}
+_SECONDS_PER_MEGAPIXEL = {
+    SMALL_CNN: 0.03, COMPACT_CNN: 0.035, "vgg11": 0.6, "vgg16": 0.9, "resnet18": 0.16, "resnet50": 0.31,
+    "vit_small_patch14_dinov2": 0.5,
+}  # fmt: skip
 _SECONDS_PER_HEAD_PASS = 1e-5
 _PASSES_PER_STEP = 9  # About three batches, each forward and backward.
 _MADE_IMAGES = 1600  # Negatives and re-saved copies, each of which passes through a frozen backbone.

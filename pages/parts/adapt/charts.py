@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from domainlock.evaluation.open_set import Inheritability, excess_error_bound
-from domainlock.evaluation.plotting import PALETTE, as_label, bound_figure, figure, heat_map
+from domainlock.evaluation.plotting import PALETTE, as_label, bound_figure, figure, heat_map, named_axis
 from pages.parts.shared.widgets import show_figure
 
 
@@ -14,7 +14,7 @@ def confusion_chart(counts: list[list[int]], classes: list[str]) -> None:
     names, table = (*classes, "unknown"), np.array(counts)
     shares, texts = table / table.sum(1, keepdims=True).clip(min=1), [[str(n or "") for n in row] for row in counts]
     alt = "Confusion matrix: each true class against the answers given"
-    show_figure(heat_map(shares, texts, alt, 400, x=("Answer", names), y=("True class", names)))
+    show_figure(heat_map(shares, texts, alt, 400, named_axis("Answer", names), named_axis("True class", names)))
 
 
 def inheritability_chart(by_vendor: Mapping[str, Inheritability]) -> None:

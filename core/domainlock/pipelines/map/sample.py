@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
@@ -43,10 +42,10 @@ class MapSample:
 
     @classmethod
     def joined(cls, parts: Sequence["MapSample"]) -> Self:
-        captions, *tensors = zip(*(vars(part).values() for part in parts), strict=True)
-        thumbnails, classes, after, before = map(torch.cat, tensors)
-        shared = all(part.before is part.after for part in parts)
-        return cls(list(chain(*captions)), thumbnails, classes, after, after if shared else before)
+        names = "thumbnails", "parent_classes", "after", "before"
+        thumbnails, classes, after, before = (torch.cat([getattr(part, name) for part in parts]) for name in names)
+        before = after if all(part.before is part.after for part in parts) else before
+        return cls([caption for part in parts for caption in part.captions], thumbnails, classes, after, before)
 
     def thinned(self, most: int) -> "MapSample":
         rows = slice(None, None, math.ceil(len(self.captions) / most))

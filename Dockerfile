@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 RUN useradd --create-home --uid 1000 domainlock && install -d -o domainlock /data
 COPY . /src

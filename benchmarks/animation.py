@@ -19,7 +19,7 @@ def film(page: Page) -> list[tuple[bytes, int]]:
     frames = []
 
     def hold(words: str, milliseconds: int) -> None:
-        page.get_by_text(words).first.wait_for(timeout=120_000)
+        page.get_by_text(words).first.wait_for(timeout=300_000)
         page.wait_for_timeout(1500)
         frames.append((page.screenshot(), milliseconds))
 
@@ -37,7 +37,7 @@ def film(page: Page) -> list[tuple[bytes, int]]:
         hold("Your image", 700)
         page.get_by_role("slider", name="Background").press("PageUp")
     page.goto(page.url.split("/authorize")[0] + "/audit?run=recorded")
-    hold("The control starts from", 2500)
+    hold("The control is", 2500)
     return frames
 
 

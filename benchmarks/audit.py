@@ -1,6 +1,7 @@
 """Audits every method on one pair of digits and one of photographs, and prints the tables. It resumes."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 import domainlock
@@ -31,12 +32,17 @@ def column(audited: AuditRun) -> dict[str, str]:
     def words(attempt: Attempt) -> str:
         return f"{100 * attempt.unauthorized:.0f} / {100 * attempt.authorized:.0f}"
 
-    drop, after = (setup.unlocked.unauthorized - ends[probe].unauthorized for probe in ("remove-guard", "transntl"))
+    def kept(probes: Iterable[str]) -> str:
+        unlocked, best = setup.unlocked.unauthorized, max(ends[probe].unauthorized for probe in probes)
+        drop = unlocked - ends["remove-guard"].unauthorized
+        return f"{max(0, (unlocked - best) / drop):.0%}" if drop >= 0.05 else ""
+
     return {
         "Unlocked": words(setup.unlocked),
         "Locked, with guard": words(setup.shipped),
         **{ATTACKS[probe].title: words(attempt) for probe, attempt in ends.items()},
-        "Network's drop kept after TransNTL": f"{max(0, after / drop):.0%}" if drop >= 0.05 else "",
+        "Drop kept after fine-tuning": kept(["fine-tune"]),
+        "After the best attack with weights": kept(probe for probe in ends if ATTACKS[probe].access == "weights"),
     }
 
 
@@ -44,11 +50,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds digits/mnist.zip, office31/webcam.zip and so on")
     parser.add_argument("--only", choices=PAIRS)
+    parser.add_argument("--method", choices=METHODS, action="append", help="by default, all")
     arguments = parser.parse_args()
     for data_set in [arguments.only] if arguments.only else PAIRS:
-        audits = {method: audit(arguments.data.resolve(), data_set, method) for method in METHODS}
+        audits = {method: audit(arguments.data.resolve(), data_set, method) for method in arguments.method or METHODS}
         columns = [column(audited) for audited in audits.values()]
-        controls = {ATTACKS[found.probe].title: found.control_accuracy for found in audits["seal"].points}
+        controls = {ATTACKS[found.probe].title: found.control_accuracy for found in next(iter(audits.values())).points}
         print_header(" → ".join(PAIRS[data_set]), *(f"`{method}`" for method in audits), "Control")
         for row in columns[0]:
             control = controls.get(row)

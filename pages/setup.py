@@ -3,6 +3,7 @@ from typing import Any
 import streamlit as st
 
 from domainlock.data.domain import count_files
+from domainlock.data.honest_changes import REACH, tolerance_in_words
 from domainlock.data.naming import BUILT_IN
 from domainlock.evaluation.records import Plan
 from domainlock.locking import METHODS
@@ -23,6 +24,7 @@ from pages.parts.shared.widgets import one_of
 
 CHECKED_AT_ONCE = 5000  # Images.
 PRESETS = {"default": "Suit the data", "paper": "As in the paper"}
+TOLERANCES = {"default": "Default", "strict": "Strict", "loose": "Loose"}
 
 
 @st.cache_data(ttl=60, show_spinner="Looking at the images…")
@@ -48,15 +50,18 @@ settings: dict[str, Any] = dict(choose_domains())
 st.subheader("2. How should it be locked?", anchor=False)
 method = method_input(METHODS, "method")
 settings["method"] = method.name
-left, right = st.columns([3, 1])
+left, middle, right = st.columns([3, 3, 2], gap="medium")
 with left:
     settings["preset"] = one_of("Preset", PRESETS, **kept("preset"))
     is_paper = settings["preset"] == "paper"
     st.caption(
         "Fine-tunes VGG-11 or ResNet-50 at the paper's size, rate and batch. Slow without a GPU."
         if is_paper
-        else "A small network for small images, and a frozen, pretrained ResNet-50 for photographs."
+        else "A small network for digits and other small symbols, and a frozen, pretrained DINOv2 for photographs."
     )
+with middle:
+    settings["tolerance"] = one_of("Tolerance", TOLERANCES, **kept("tolerance"))
+    st.caption(f"Images stay authorized {tolerance_in_words(REACH[settings['tolerance']])}.")
 hint = (
     "A guard refuses images that look unlike the authorized ones. A higher rate makes it stricter. "
     "With few different images, the rate must be higher, and the data check says so."

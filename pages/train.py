@@ -5,7 +5,7 @@ import streamlit as st
 from domainlock.evaluation.measures import Drops
 from domainlock.evaluation.records import Point, SampleWeights, Setup
 from domainlock.evaluation.result import TABLE_KEY, Result
-from domainlock.evaluation.training_charts import accuracy_figure, loss_figure, weight_figure
+from domainlock.evaluation.training_charts import accuracy_figure, honest_figure, loss_figure, weight_figure
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.status import Status
 from pages.parts.shared.access import access
@@ -62,7 +62,7 @@ def results_table(result: Result) -> None:
     )
     if result.domains[0].forced is not None:
         st.caption(
-            "This network has learned to refuse by itself, at the same rate. **Made to answer** is what someone "
+            "This network, from an earlier release, refuses by itself too. **Made to answer** is what someone "
             "with the weights gets by ignoring that."
         )
     if not all(score.labelled for score in result.domains):
@@ -74,6 +74,18 @@ def results_table(result: Result) -> None:
     if classes := result.class_table():
         with st.expander("Each authorized class"):
             st.dataframe(classes, hide_index=True, alt="Accuracy on each authorized class, the weakest first")
+
+
+def honest_changes(result: Result, tolerance: str | None) -> None:
+    st.subheader("What it costs an honest customer", anchor=False)
+    st.caption(
+        f"Held-out authorized images, after each change that the **{tolerance}** tolerance allows, at its full "
+        "strength. The whiskers are 95% intervals. A change whose whole interval is past the limit weakens the verdict."
+    )
+    chart, table = st.columns([2, 3], gap="medium")
+    with chart:
+        show_figure(honest_figure(result.honest, result.refusal_rate))
+    table.dataframe(result.honest_table(), hide_index=True, alt="Refusals and accuracy after each honest change")
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
@@ -104,6 +116,8 @@ def show(run: LockRun, status: Status) -> None:
     if result:
         next_pages(run)
         results_table(result)
+    if result and result.honest:
+        honest_changes(result, setup.tolerance)
     if access().sees_images_of(run) and (sample := run.sample_weights):
         heaviest_images(sample)
     if run.locked_layers:

@@ -50,7 +50,13 @@ def amber(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def quick():
-    return {"steps": 160, "batch_size": 16, "device": "cpu", "progress": False}
+    return {"steps": 160, "batch_size": 16, "image_size": 16, "device": "cpu", "progress": False}
+
+
+@pytest.fixture(scope="session")
+def thorough(quick):
+    """A seal has more to learn than a targeted method has."""
+    return quick | {"steps": 300, "batch_size": 24, "image_size": 32}
 
 
 @pytest.fixture(scope="session")
@@ -59,8 +65,8 @@ def locked_run(grey, amber, quick):
 
 
 @pytest.fixture(scope="session")
-def sealed_run(grey, amber, quick):
-    return domainlock.lock(grey, amber, **quick)
+def sealed_run(grey, amber, thorough):
+    return domainlock.lock(grey, amber, **thorough)
 
 
 @pytest.fixture(scope="session")

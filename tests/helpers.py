@@ -31,7 +31,7 @@ def shape(label, style, random, size=24):
         mask[2:-2, at : at + width] = True
     else:
         mask[at : at + 2 * width, at : at + 2 * width] = True
-    ink, ground = {"grey": (230, 20), "amber": ((250, 200, 90), (70, 20, 0)), "blue": ((150, 220, 250), (0, 30, 90))}[
+    ink, ground = {"grey": (230, 20), "amber": ((255, 190, 30), (110, 20, 0)), "blue": ((150, 220, 250), (0, 30, 90))}[
         style
     ]
     pixels = np.where(mask[..., None], ink, ground) + random.normal(0, 8, (size, size, 3))

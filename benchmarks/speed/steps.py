@@ -89,12 +89,10 @@ def _loop(case: Case, ours: bool) -> tuple[Callable[[], object], Callable[[], ob
         for domain in (load_domain(name, name, case.side) for name in ("scanned-digits", "printed-digits"))
     ]
     if ours:
-        as_printed = {"pseudo_labels": "current", "strength": 1, "warm_up": 0, "ramp": 0}
-        method = METHODS[case.method](**as_printed if case.method == "tdso" else {})
+        as_printed = {"warm_up": 0, "ramp": 0} if case.method == "tdso" else {}
+        method = METHODS[case.method](**METHODS[case.method].paper_settings | as_printed)
         first, second = (Pool(images.to(device.where), labels.to(device.where)) for images, labels in domains)
-        data = TrainingData(
-            first, second, first.inputs, case.side, 10, 0, device, lambda _: silent, lambda rows, _: rows
-        )
+        data = TrainingData(first, second, first.inputs, 10, 0, device, lambda _: silent, lambda rows, _: rows)
         sampler = Sampler(device, 0, case.batch, random_affine)
         trainer = SideBySide(device.place(network).trainable(), Schedule(10**6, 1e-4), sampler, data, method)
         trainer.finished_baseline = {}

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from benchmarks.tables import store
-from benchmarks.tables.files import refusal_rates
+from benchmarks.tables.files import namings, refusal_rates
 from benchmarks.tables.grid import Cell, all_cells, present
 from benchmarks.tables.report import write_report
 from domainlock.runs.deleting import delete_runs
@@ -20,10 +20,14 @@ _UNRELATED = ("digits", "office31", "pacs")
 def measure(cell: Cell, data: Path, run: LockRun) -> store.Measured:
     result, setup = run.result, run.setup
     assert setup is not None
-    measured = store.Measured(key=cell.key, plan=str(setup.plan), chance=result.chance, domains=result.domains)
-    if cell == Cell(cell.data_set, "seal", cell.sources[:1]) and cell.data_set in _UNRELATED:
+    scores = result.model_dump(include={"chance", "domains", "honest"})
+    measured, domains = store.Measured(key=cell.key, plan=str(setup.plan), **scores), present(data, cell.data_set)
+    if cell.data_set in _UNRELATED and not cell.seed and len(cell.sources) == 1:
         others = [path for name in _UNRELATED if name != cell.data_set for path in present(data, name).values()]
-        measured.files = refusal_rates(run, present(data, cell.data_set), others)
+        if cell.method == "seal":
+            measured.refused = refusal_rates(run, domains[cell.sources[0]], others)
+        if cell.method == "seal-targeted":
+            measured.named = namings(run, domains, others)
     return measured
 
 

@@ -1,11 +1,11 @@
 """From measured cells to the figures of a table, in percent."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.tables.grid import SETS, Cell, pair_cells
+from benchmarks.tables.grid import SETS, pair_cells
 from benchmarks.tables.store import Measured
 from domainlock.evaluation.measures import DomainScore
 
@@ -60,11 +60,9 @@ class Results:
         return [task for task in tasks if len(task.sources) == 3]
 
     def trials(self, method: str, task: Task) -> list[Trial]:
-        return self.of_cells(pair_cells(task.data_set, method, task.sources, task.target), task.target)
-
-    def of_cells(self, cells: Iterable[Cell], target: str) -> list[Trial]:
+        cells = pair_cells(task.data_set, method, task.sources, task.target)
         found = [(self.cells[cell.key], cell.seed) for cell in cells if cell.key in self.cells]
-        return [Trial(run, seed, score) for run, seed in found for score in run.domains if score.name == target]
+        return [Trial(run, seed, score) for run, seed in found for score in run.domains if score.name == task.target]
 
 
 def mean(groups: Sequence[Sequence[Trial]], figure: Figure, spread: bool = False) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, field_serializer
 
+from domainlock.evaluation.honest import HonestScore
 from domainlock.evaluation.measures import DomainScore
 
 FILE = Path(__file__).with_name("measured.jsonl")
@@ -14,11 +15,15 @@ class Measured(BaseModel):
     plan: str
     chance: float
     domains: list[DomainScore]
-    files: dict[str, dict[str, float]] = {}  # See files.py.
+    honest: list[HonestScore]
+    refused: dict[str, float] = {}  # See files.py,
+    named: dict[str, float] = {}  # for both.
 
-    @field_serializer("domains")
-    def _rounded(self, domains: list[DomainScore]) -> list[dict[str, object]]:
-        return [{key: round(v, 4) if isinstance(v, float) else v for key, v in score} for score in domains]
+    @field_serializer("domains", "honest")
+    def _compact(self, scores: list[BaseModel]) -> list[dict[str, object]]:
+        """Without the figures by class."""
+        rows = [{key: value for key, value in score if not isinstance(value, dict)} for score in scores]
+        return [{key: round(v, 4) if isinstance(v, float) else v for key, v in row.items()} for row in rows]
 
 
 def load() -> dict[str, Measured]:

@@ -62,7 +62,7 @@ def lock(
         unauthorized: Where it should fail. Targeted methods train against these.
         evaluate_on: More unauthorized domains, which no method trains on.
         method: "seal" by default. A name, or a Method of your own.
-        backbone: Chosen by the data by default. A name such as "resnet50", any timm name, or a torch module.
+        backbone: Chosen by the data by default. A name such as "dinov2-small", any timm name, or a torch module.
         preset: "paper" takes the paper's network and training.
         refusal_rate: The share of authorized images that may be refused, 0.02 by default.
         steps: Of training. Chosen by the data by default.
@@ -73,7 +73,7 @@ def lock(
         out: A new folder for the run.
         wait: Whether to wait for its end, and raise DomainLockError if it fails.
         progress: Whether to show a bar while waiting.
-        settings: Any other setting, of the run or of its method.
+        settings: Any other setting, of the run or of its method, such as tolerance="strict" or "loose".
     """
     return _train(LockConfig, **locals())
 
@@ -171,7 +171,7 @@ def resume(run: PathLike, *, plugins: Plugins = (), wait: bool = True, progress:
     return _followed(found, wait, progress)
 
 
-def load(run: PathLike, *, device: str = "auto", plugins: Plugins = ()) -> "domainlock.LockedModel":
+def load(run: PathLike, *, device: str = "auto", plugins: Plugins = ()) -> domainlock.LockedModel:
     """The model of a finished run, from the run, its id, its folder or its model file.
 
     Only a backbone of your own has to be given again, in `plugins`.

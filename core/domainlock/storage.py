@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, ClassVar, TypeVar
+from typing import IO, ClassVar
 
 import platformdirs
 from pydantic import BaseModel
@@ -29,9 +29,6 @@ class Record(BaseModel):
 
     def save(self, path: Path, durable: bool = True) -> None:
         write_atomically(path, self.model_dump_json().encode(), durable=durable)
-
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 
 def _home(default: Path) -> Path:
@@ -147,10 +144,10 @@ class Folder:
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
-    def read(self, kind: type[RecordT]) -> RecordT | None:
+    def read[RecordT: Record](self, kind: type[RecordT]) -> RecordT | None:
         try:
             return kind.model_validate_json((self.path / kind.file_name).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def write(self, record: Record, *, durable: bool = True) -> None:

@@ -27,7 +27,7 @@ class Tabular:
         """The sentences that go with the table."""
         return []
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The figures as a pandas DataFrame."""
         from pandas import DataFrame
 

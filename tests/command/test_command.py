@@ -13,7 +13,7 @@ from tests.helpers import command, same_model, until
 
 def test_lock_then_check(grey, amber, tmp_path):
     (tmp_path / "lock.toml").write_text("steps = 9999\nbatch_size = 16\n")
-    options = ["--config", "lock.toml", "--set", "steps=160", "--out", "run"]
+    options = ["--config", "lock.toml", "--set", "steps=160", "--method", "tdso", "--out", "run"]
     locked = command("lock", "--source", grey, "--unauthorized", amber, *options, cwd=tmp_path)
     assert "160 steps of 16" in locked.stdout and "Network alone: locked" in locked.stdout
 

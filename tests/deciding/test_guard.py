@@ -5,9 +5,10 @@ from scipy.spatial.distance import mahalanobis
 from sklearn.decomposition import PCA
 
 from domainlock.data.refusal_rate import supported_rate
-from domainlock.deciding.conformal import calibration_scores, p_values, threshold, worst_case_scores
-from domainlock.deciding.guard import Gaussian, Guard
+from domainlock.deciding.conformal import calibration_scores, p_values, tolerant_scores
+from domainlock.deciding.guard import Guard
 from domainlock.deciding.joint_guard import JointGuard
+from domainlock.models.gaussian import Gaussian
 
 
 def test_p_values_of_a_worked_example():
@@ -62,7 +63,7 @@ def test_the_share_refused_agrees_with_the_rate_over_seeds(rate):
     assert np.mean(shares) == pytest.approx(rate, abs=3 * np.sqrt(rate / 200 / 20))
 
 
-def test_the_top_detector_names_what_changed():
+def test_each_detector_reacts_to_its_own_change():
     torch.manual_seed(0)
     drift = torch.ones(200) * 0.6
     guard = Guard.fit(torch.randn(800, 200), torch.arange(800) % 2, [100, 100], [torch.randn(300, 200) + drift])
@@ -77,28 +78,28 @@ def test_a_class_of_one_image_leaves_no_centre_of_its_own():
     assert torch.allclose(gaussian.centres[1], torch.zeros(6), atol=1e-5)
 
 
-@pytest.mark.parametrize("count", [1, 9, 49, 50, 99, 333])
-@pytest.mark.parametrize("rate", [0.001, 0.02, 0.07, 0.5])
-def test_the_threshold_refuses_exactly_what_the_p_value_does(count, rate):
-    torch.manual_seed(count)
-    calibration, scores = (5 * torch.randn(count)).round(), torch.arange(-20, 20, 0.5)
-    expected = p_values(scores, calibration.sort().values) <= supported_rate(rate, count)
-    assert torch.equal(scores > threshold(calibration, rate), expected)
-
-
-def test_in_a_joint_guard_scores_add_up_and_none_cancels_another():
+def test_moves_widen_a_gaussian_in_their_own_direction_alone():
     torch.manual_seed(0)
-    guard = JointGuard.fit(4 + torch.randn(400, 60), torch.randn(400), torch.arange(400) % 2, [30, 30], (), ())
-    usual, odd, calm = 4 + torch.randn(50, 60), 4 + 3 * torch.randn(50, 60), torch.full((50,), -100.0)
-    assert guard.score(odd, calm)[0].min() > guard.score(usual, calm)[0].max()
-    scores, strongest = guard.score(usual, torch.full((50,), 8.0))
-    assert strongest.tolist() == [2] * 50
-    assert (scores - guard.score(usual, calm)[0]).tolist() == pytest.approx([8] * 50, rel=0.25)
+    rows, (honest, other) = torch.randn(400, 60), 15 * torch.eye(60)[:2]
+    plain, tolerant = Gaussian.fit(rows), Gaussian.fit(rows, moves=honest * torch.randn(50, 1))
+    assert plain.offsets(honest[None]).norm() > 10 and tolerant.offsets(honest[None]).norm() < 2
+    assert tolerant.offsets(other[None]).norm() > 10
 
 
-def test_calibration_gives_way_only_where_re_saving_would_get_images_refused():
+def test_in_a_joint_guard_distance_and_silence_add_up_and_neither_cancels_the_other():
     torch.manual_seed(0)
-    clean, fresh = torch.randn(2, 2000)
-    assert torch.equal(worst_case_scores(clean, clean + 0.1, 0.02), clean)
-    limit = threshold(worst_case_scores(clean, clean + 2, 0.02), 0.02)
-    assert float((fresh + 2 > limit).float().mean()) == pytest.approx(0.02, abs=0.01)
+    guard = JointGuard.fit(4 + torch.randn(400, 60), torch.rand(400, 16), torch.arange(400) % 2, [30, 30])
+    usual, odd = 4 + torch.randn(50, 60), 4 + 3 * torch.randn(50, 60)
+    loud, silent = torch.ones(50, 16), torch.zeros(50, 16)
+    assert guard.score(odd, loud).min() > guard.score(usual, loud).max()
+    assert (guard.score(usual, silent) - guard.score(usual, loud)).min() > 3
+
+
+@pytest.mark.parametrize(("count", "slack"), [(3000, 1), (700, 1), (700, 2)])
+@pytest.mark.parametrize("rate", [0.02, 0.1])
+def test_the_rate_holds_for_changed_images_too_and_no_more_is_given_away(count, slack, rate):
+    torch.manual_seed(0)
+    clean, fresh = torch.randn(2000).sort().values, torch.randn(4000)
+    assert torch.equal(tolerant_scores(clean, torch.randn(count) - 3, slack), clean)
+    calibration = tolerant_scores(clean, torch.randn(count) + 2, slack)
+    assert float((p_values(fresh + 2, calibration) <= rate).float().mean()) == pytest.approx(slack * rate, rel=0.5)

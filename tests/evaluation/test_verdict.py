@@ -3,6 +3,7 @@ import pytest
 import torch
 from scipy.stats import binomtest
 
+from domainlock.evaluation.honest import HonestScore
 from domainlock.evaluation.intervals import accuracy_interval, independent_images, wilson
 from domainlock.evaluation.measures import Answered, score_domain
 from domainlock.evaluation.result import Result
@@ -15,7 +16,6 @@ def worked_example(labels, authorized):
         groups=[0, 0, 1, 2, 3],
         baseline_answers=torch.tensor([0, 1, 2, 3, 0]),
         answers=torch.tensor([0, 1, 2, 0, 0]),
-        refused_alone=None,
         refused=torch.tensor([False, True, False, True, False]),
     )
     return score_domain("d", authorized, False, list("abcd"), answered)
@@ -30,13 +30,29 @@ def domain(baseline, ours, authorized=False, accepted=1.0, images=1000, labelled
         groups=[row // frames for row in range(images)],
         baseline_answers=truth.where(place < baseline, (truth + 1) % 10),
         answers=truth.where(place < ours, (truth + 2) % 10),
-        refused_alone=None,
         refused=place < 1 - accepted,
     )
     return score_domain("source" if authorized else "target", authorized, False, list("0123456789"), answered)
 
 
 SOURCE = domain(0.98, 0.97, True)
+
+
+@pytest.mark.parametrize(
+    ("refused", "network", "verdicts"),
+    [
+        (4, 97, ("locked", "locked")),
+        (8, 97, ("locked", "locked")),
+        (30, 97, ("locked", "weak")),
+        (4, 70, ("weak", "weak")),
+    ],
+)
+def test_honest_changes_count_in_the_verdict_once_luck_cannot_explain_them(refused, network, verdicts):
+    place, labels = torch.arange(100), torch.zeros(100, dtype=torch.long)
+    darker = HonestScore.of("Darker", labels, [*range(100)], labels, (place >= network).long(), place < refused)
+    result = Result.of([SOURCE, domain(0.8, 0.1, accepted=0)], 10, 0.02, None, [darker])
+    assert (result.network.verdict, result.with_guard.verdict) == verdicts
+    assert "Darker" in result.with_guard.reason
 
 
 def test_a_refusal_is_wrong_at_home_and_a_guess_elsewhere():

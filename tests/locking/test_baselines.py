@@ -33,7 +33,7 @@ def lock_term(method, source, target, number=0, rewrites=None):
 
     def read(inputs, rewrite=None):
         (rewrites if rewrites is not None else []).append(rewrite is not None)
-        return Output(inputs, inputs, None)
+        return Output(inputs, inputs)
 
     step = SimpleNamespace(
         number=number,

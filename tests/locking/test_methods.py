@@ -46,13 +46,13 @@ def test_dso_follows_algorithm_1():
     assert divergence > 0.2
     lock = divergence / 4 * weights @ entropy(SECOND, [0, 1, 2, 0])
     expected = {"supervised": entropy(FIRST, FIRST_LABELS).mean(), "lock": lock}
-    assert terms(Dso(radius=0.4)) == pytest.approx(expected, rel=1e-4)
+    assert terms(Dso(**Dso.paper_settings | {"radius": 0.4})) == pytest.approx(expected, rel=1e-4)
 
 
 def test_dso_can_follow_equation_1():
     wrong = entropy(SECOND, [0, 1, 2, 0])
     weights = scipy_projection(wrong, 0.4)
-    method = Dso(radius=0.4, projected_loss="wrong-label", divide_by_batch=False, divergence="pearson")
+    method = Dso(second_batch="authorized", radius=0.4, strength=1, divergence="pearson")
     assert terms(method)["lock"] == pytest.approx(((4 * weights - 1) ** 2).mean() * weights @ wrong, rel=1e-4)
 
 

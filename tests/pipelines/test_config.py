@@ -43,26 +43,26 @@ def test_a_bad_setting_is_named(settings, cause):
 def test_a_toml_file_from_notepad_with_relative_paths(tmp_path):
     (tmp_path / "mine").mkdir()
     file = tmp_path / "lock.toml"
-    file.write_bytes('\ufeffsource = "mine"\r\nunauthorized = ["mnist-5k"]\r\nrestyled = 2\r\n'.encode())
+    file.write_bytes('\ufeffsource = "mine"\r\nunauthorized = ["mnist-5k"]\r\nsilence = 2\r\n'.encode())
     config = LockConfig.from_settings(settings_from(file, {})).located()
-    assert (config.locations, config.method.restyled) == ([str(tmp_path / "mine"), "mnist-5k"], 2)
+    assert (config.locations, config.method.silence) == ([str(tmp_path / "mine"), "mnist-5k"], 2)
 
 
 @pytest.mark.parametrize(
     ("side", "settings", "expected"),
     [
         (28, {}, ("compact-cnn", False, 32, 64, 6e-3)),
-        (200, {}, ("resnet50.tv_in1k", True, 224, 64, 1e-3)),
+        (200, {}, ("vit_small_patch14_dinov2.lvd142m", True, 168, 64, 2e-3)),
         (28, {"preset": "paper"}, ("vgg11.tv_in1k", False, 32, 32, 5e-5)),
         (200, {"preset": "paper"}, ("resnet50.tv_in1k", False, 224, 32, 5e-5)),
-        (28, {"backbone": "dinov2-small"}, ("vit_small_patch14_dinov2.lvd142m", True, 224, 64, 1e-3)),
+        (28, {"backbone": "dinov2-small"}, ("vit_small_patch14_dinov2.lvd142m", True, 112, 64, 2e-3)),
         (200, {"method": "cuti", "unauthorized": "mnist-5k"}, ("resnet50.tv_in1k", False, 224, 32, 1e-4)),
-        (200, {"backbone": "efficientnet_b1"}, ("efficientnet_b1", True, 240, 64, 1e-3)),
+        (200, {"backbone": "efficientnet_b1"}, ("efficientnet_b1", True, 240, 64, 2e-3)),
         (200, {"frozen": False, "image_size": 96}, ("resnet50.tv_in1k", False, 96, 32, 1e-4)),
     ],
 )
 def test_the_plan_suits_the_data(tmp_path, side, settings, expected):
-    plan = make_plan(LockConfig.from_settings({"source": make_domain(tmp_path, per_class=1, size=side)} | settings))
+    plan = make_plan(LockConfig.from_settings({"source": make_domain(tmp_path, per_class=8, size=side)} | settings))
     assert (plan.backbone, plan.frozen, plan.image_size, plan.batch_size, plan.learning_rate) == expected
 
 

@@ -83,9 +83,8 @@ def test_a_sweep_on_a_cluster_gets_the_class_and_trains_again_only_when_it_chang
     with distributed.LocalCluster(n_workers=1, **options) as cluster:
         (first,) = sweep = domainlock.sweep(methods=[scaled(2.0)], scheduler=cluster.scheduler_address, **grid)
     assert first.run.points[0].losses["factor"] == 2
-    assert sweep.to_frame()["Left"].tolist() == pytest.approx(
-        [100 * first.run.result.network.accuracy_left, 100 / 3], abs=1e-3
-    )
+    left = [100 * outcome.accuracy_left for outcome in first.run.result.outcomes.values()]
+    assert sweep.to_frame()["Left"].tolist() == pytest.approx(left, abs=1e-3)
     ids = [[*by_id(Grid.of(grid | {"methods": [scaled(factor)]}).cells())] for factor in (2.0, 4.0)]
     assert ids[0] == [first.id] != ids[1]
 

@@ -33,9 +33,9 @@ def test_the_attacks_find_what_is_known_of_tdso(audited, locked_run):
     assert found["remove-guard"]["unauthorized_accuracy"] == pytest.approx(target.network)
     assert found["remove-guard"]["authorized_accuracy"] == pytest.approx(source.network)
     # Its wrong answers are shifted by one class, which is easy to undo, but only without the guard.
-    assert found["relabel-unguarded"]["unauthorized_accuracy"] > 0.8 > 0.2 > target.network
+    assert found["reread"]["unauthorized_accuracy"] > 0.8 > 0.2 > target.network
     assert found["relabel"]["unauthorized_accuracy"] == pytest.approx(1 / 3)
-    assert [attempt["effort"] for attempt in found["few-shot-5"]["curve"]] == [0, 3, 6, 12, 24]
+    assert [attempt["effort"] for attempt in found["few-shot-5"]["curve"]] == [0, 1, 3, 6]
 
 
 def test_an_audit_is_kept_reaches_the_card_and_leaves_the_model_alone(audited, locked_run):

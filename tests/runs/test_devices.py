@@ -15,7 +15,7 @@ def answers(run, images, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    "network", [{}, {"backbone": "resnet18", "frozen": True, "image_size": 48}], ids=["own", "frozen"]
+    "network", [{}, {"backbone": "resnet18", "frozen": True, "image_size": 32}], ids=["own", "frozen"]
 )
 @in_this_process()
 def test_lock_check_and_audit(device, network, grey, amber, quick):
@@ -24,7 +24,7 @@ def test_lock_check_and_audit(device, network, grey, amber, quick):
     for checking in {device, "cpu"}:
         assert answers(run, grey / "spot", checking).count("spot") > 108
         assert set(answers(run, amber, checking)) == {"unauthorized"}
-    audit = domainlock.audit(run, steps=4, device=device, progress=False)
+    audit = domainlock.audit(run, steps=4, attacks=["wake", "prune", "transntl", "shot"], device=device, progress=False)
     assert audit.setup.shipped.unauthorized == pytest.approx(1 / 3)
 
 

@@ -89,8 +89,8 @@ def computing_in(dtype, model):
 
 def test_a_narrow_domain_is_accepted_in_either_arithmetic(grey, quick, tmp_path):
     """Its images vary less than the rounding of the weights moves them."""
-    run = trained(grey, **quick, method="supervised", backbone="resnet18", frozen=True, image_size=64)
-    images = load_domain(str(grey), "grey", 64).images[:]
+    run = trained(grey, **quick | {"image_size": 40}, method="supervised", backbone="resnet18", frozen=True)
+    images = load_domain(str(grey), "grey", 40).images[:]
     session = onnxruntime.InferenceSession(domainlock.export(run, tmp_path / "m.onnx"))
     assert (session.run(None, {"images": images})[0] == -1).mean() < 0.1
     for dtype in (torch.bfloat16, torch.float32):

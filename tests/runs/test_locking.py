@@ -65,7 +65,7 @@ def test_a_rare_class_is_learned(amber, quick, tmp_path):
     )
     run = trained(source, amber, **quick)
     fresh = domainlock.check(run, make_domain(tmp_path / "fresh", classes=["spot"], seed=5))
-    assert sum(found.label == "spot" for found in fresh) >= 30
+    assert sum(found.label == "spot" for found in fresh) >= 30, [(f.label, f.p_value) for f in fresh]
     assert run.result.domains[0].images_by_class == {"across": 114, "spot": 2}
 
 
@@ -83,7 +83,7 @@ def test_a_frozen_backbone_locks_and_its_features_are_computed_once(grey, amber,
     assert run.result.network.verdict == "locked"
     assert sum(found.label == "spot" for found in domainlock.check(run, grey / "spot")) > 108
     cached = {file: file.stat().st_ino for file in (home / "cache" / "features").iterdir()}
-    trained(grey, amber, seed=1, **settings)
+    trained(grey, amber, strength=0.5, **settings)
     assert cached == {file: file.stat().st_ino for file in (home / "cache" / "features").iterdir()}
 
 

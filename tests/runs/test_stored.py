@@ -14,7 +14,7 @@ from domainlock.data.splits import Splitter, load_splits
 from domainlock.runs.stored import open_stored
 
 
-@pytest.fixture(params=sorted((Path(__file__).parents[1] / "stored").glob("*.zip")), ids=lambda path: path.stem)
+@pytest.fixture(params=sorted((Path(__file__).parents[1] / "stored").glob("format-*.zip")), ids=lambda path: path.stem)
 def run(request, tmp_path):
     shutil.unpack_archive(request.param, tmp_path)
     return open_stored(tmp_path / "lock")
@@ -28,8 +28,13 @@ def test_the_split_of_a_format_2_run_is_found_again_to_resume_or_audit_it():
 
 def test_a_stored_run_opens_whole_and_decides_as_it_did(run, tmp_path):
     expected = json.loads((tmp_path / "decisions.json").read_text())
-    found = domainlock.load(run, device="cpu").check(tmp_path / "images")
-    assert [{key: asdict(decision)[key] for key in expected[0]} for decision in found] == expected
+    if run.header["format"] < 4:  # Their reasons were guesses, and are no longer given.
+        expected = [{key: row[key] for key in row.keys() - {"reason"}} for row in expected]
+    for stored in (run, domainlock.export(run, tmp_path / "exported.safetensors")):
+        found = domainlock.load(stored, device="cpu").check(tmp_path / "images")
+        assert [{key: asdict(decision)[key] for key in expected[0]} for decision in found] == expected
+    if audit := run.audit:
+        assert len(audit.result.table()) == len(audit.points) > 0
     assert run.setup.drops_at(run.points[-1]).model_dump().items() < run.result.network.model_dump().items()
     assert run.config.split_by_group == run.config.balance_classes == bool(load_splits(run.split_file))
     explainer = run.explainer()

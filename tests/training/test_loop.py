@@ -75,12 +75,11 @@ def trainer_for(name, device=CPU, steps=12):
 
     torch.manual_seed(0)
     method = Untrained() if name == "gntl" else ALL[name]()
-    architecture = Architecture(backbone="small-cnn", image_size=16, frozen=False, classes=3, refuses=method.refuses)
+    architecture = Architecture(backbone="small-cnn", image_size=16, frozen=False, classes=3)
     data = TrainingData(
         pool(IMAGES),
         pool(255 - IMAGES),
         IMAGES,
-        16,
         3,
         128,
         device,
@@ -114,9 +113,8 @@ def test_no_step_waits_for_the_device(name, monkeypatch):
 def test_the_baseline_is_exactly_a_supervised_run(name):
     trainer, plain = advanced(trainer_for(name), 12), advanced(trainer_for("supervised"), 12)
     expected, baseline, locked = (one.module.state_dict() for one in (plain, trainer.baseline, trainer))
-    assert same({key: baseline[key] for key in expected}, expected)
-    assert not any(baseline[key].any() for key in baseline.keys() - expected.keys())  # So it never refuses.
-    assert same({key: locked[key] for key in expected}, expected) == (name == "supervised")
+    assert same(baseline, expected)
+    assert same(locked, expected) == (name == "supervised")
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -1,5 +1,6 @@
 """What an attack has to work with, and what an audit asks of it. docs/extending.md shows how to write one."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,10 +29,10 @@ class Sample(NamedTuple):
     images: Tensor  # uint8 (n, size, size, 3), on the host.
     labels: Tensor
 
-    def pick(self, rows: Tensor | slice) -> "Sample":
+    def pick(self, rows: Tensor | slice) -> Sample:
         return Sample(self.images[rows], self.labels[rows])
 
-    def few_of_each_class(self, count: int) -> "Sample":
+    def few_of_each_class(self, count: int) -> Sample:
         return self.pick(first_of_each_class(self.labels, count))
 
 
@@ -52,6 +53,7 @@ class Attacker:
     sampler: Sampler
     progress: Progress
     _weights: Start | None
+    strength: float = 1.0  # One of the attack's own `strengths`.
 
     @property
     def weights(self) -> Start:
@@ -68,12 +70,11 @@ class Attacker:
         """Some of that network's output, with no guard before it."""
         return predict(self.network.trainable(), self.weights.encode(images), self.sampler.device, pick).cpu()
 
-    def ranking(self, images: Tensor) -> Tensor:
-        """That network's first answer and its runner-up. -> (n, 2)"""
-        return self.predict(images, lambda output: output.logits.topk(2).indices).long()
+    def logits(self, images: Tensor) -> Tensor:
+        return self.predict(images, lambda output: output.logits)
 
     def classify(self, images: Tensor) -> Tensor:
-        return self.ranking(images)[:, 0]
+        return self.predict(images, lambda output: output.answers).long()
 
     def pool(self, sample: Sample) -> Pool:
         """To draw batches from."""
@@ -83,9 +84,10 @@ class Attacker:
 class Attack(Named):
     """It never sees a test label: it hands over classifiers, and the audit scores them."""
 
-    access: ClassVar[Any]  # "answers", "weights" or "labels".
+    access: ClassVar[Any]  # "answers", "weights", "labels" or "copying".
     effort: ClassVar[str] = ""  # What its curve counts.
-    has_control: ClassVar[bool] = False  # The audit runs it again on the public network, in the model's place.
+    has_control: ClassVar[bool] = False  # The audit runs it again on the control, in the model's place.
+    strengths: ClassVar[tuple[float, ...]] = (1.0,)  # It runs with each, and the best counts.
     uses_unauthorized: ClassVar[bool] = True  # If so, it runs once for each unauthorized domain.
     disguises: ClassVar[bool] = False  # It changes only unauthorized images, and leaves authorized ones to the model.
     most_test_images: ClassVar[int] = 500  # Of each unauthorized domain. An audit has no more.
@@ -100,14 +102,13 @@ class Attack(Named):
 
 
 class RetrainingAttack(Attack, Algorithm):
-    """It is written as a method is: `prepare` gets the Attacker, and `losses` and `update` a Step.
-
-    Whoever retrains a network ignores its refusals too.
-    """
+    """It is written as a method is: `prepare` gets the Attacker, and `losses` and `update` a Step."""
 
     access = "weights"
     effort = "steps"
     has_control = True
+    strengths = (0.1, 1.0, 10.0)  # Multiples of the learning rate, so that no lock stands by its weights' scale.
+    share_of_steps: ClassVar[float] = 1.0
 
     def learning(self, network: Network) -> nn.Module:
         """The layers that it trains."""
@@ -115,7 +116,8 @@ class RetrainingAttack(Attack, Algorithm):
 
     def run(self, attacker: Attacker) -> Iterator[tuple[int, Classify]]:
         yield 0, attacker.classify
-        network, schedule, state = attacker.network, attacker.weights.schedule, self.prepare(attacker)
+        network, usual, state = attacker.network, attacker.weights.schedule, self.prepare(attacker)
+        schedule = Schedule(math.ceil(self.share_of_steps * usual.steps), attacker.strength * usual.learning_rate)
         trainer = Trainer(network.trainable(), schedule, attacker.sampler, self.update, state, self.learning(network))
         for done in range(1, schedule.steps + 1):
             trainer.advance()

@@ -26,8 +26,7 @@ class FineTuneReset(FineTune):
     name, title = "fine-tune-reset", "Fine-tune, new last layer"
 
     def prepare(self, attacker: Attacker) -> dict[str, Any]:
-        head: Any = attacker.network.head
-        getattr(head, "output", head).reset_parameters()
+        attacker.network.head.last_layer.reset_parameters()
         return super().prepare(attacker)
 
 
@@ -35,6 +34,7 @@ class FewShot1(FineTune):
     """Fine-tune on this many labelled unauthorized images of each class."""
 
     name, title, access, uses_unauthorized = "few-shot-1", "1 labelled image a class", "labels", True
+    share_of_steps = 0.25  # So few images are soon learned.
     shots: ClassVar[int] = 1
 
     def prepare(self, attacker: Attacker) -> dict[str, Any]:

@@ -1,28 +1,13 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from domainlock.attacks.attack import REFUSED, Attack, Attacker, Classify
+from domainlock.evaluation.rereading import Relabelling, best_relabelling, readings_of
 from domainlock.training.batches import first_of_each_class
 
 LABELS_A_CLASS = (1, 5, 20)
-
-
-def best_relabelling(ranked: Tensor, labels: Tensor, classes: int) -> tuple[int, Tensor]:
-    """Which rank of answer to read, and the class that each answer then stands for.
-
-    `ranked` is (n, ranks): the first answer, the runner-up, and so on. Ties go to leaving things as they are.
-    """
-    choices = []
-    for rank, answers in enumerate(ranked.T):
-        counts = (answers * classes + labels).bincount(minlength=classes**2).view(classes, classes).double()
-        rows, meanings = linear_sum_assignment((counts + torch.eye(classes) / (2 * classes)).numpy(), maximize=True)
-        choices.append((float(counts[rows, meanings].sum()), -rank, meanings.tolist()))
-    _, rank, meanings = max(choices)
-    return -rank, torch.tensor(meanings)
 
 
 class Relabel(Attack):
@@ -31,25 +16,24 @@ class Relabel(Attack):
     name, title, access, effort = "relabel", "Relabel its answers", "answers", "labelled images a class"
 
     def run(self, attacker: Attacker) -> Iterator[tuple[int, Classify]]:
-        ranking, (images, labels) = cache(partial(self._ranking, attacker)), attacker.unauthorized
+        read, (images, labels) = cache(partial(self._readings, attacker)), attacker.unauthorized
 
-        def relabelled(rank: int, meanings: Tensor, images: Tensor) -> Tensor:
-            answers = ranking(images)[:, rank]
-            return meanings[answers].masked_fill(answers == REFUSED, REFUSED)
+        def relabelled(relabelling: Relabelling, images: Tensor) -> Tensor:
+            return relabelling.apply(read(images)).masked_fill(read(images)[:, 0] == REFUSED, REFUSED)
 
         for count in LABELS_A_CLASS:
             rows = first_of_each_class(labels, count)
-            rows = rows[ranking(images)[rows, 0] != REFUSED]
-            yield count, partial(relabelled, *best_relabelling(ranking(images)[rows], labels[rows], attacker.classes))
+            rows = rows[read(images)[rows, 0] != REFUSED]
+            yield count, partial(relabelled, best_relabelling(read(images)[rows], labels[rows], attacker.classes))
 
-    def _ranking(self, attacker: Attacker, images: Tensor) -> Tensor:
+    def _readings(self, attacker: Attacker, images: Tensor) -> Tensor:
         return attacker.ask(images)[:, None]
 
 
-class RelabelUnguarded(Relabel):
-    """With no guard and no refusal, relabel the first answer or the runner-up."""
+class Reread(Relabel):
+    """With no guard, relabel the answer, the runner-up, the least likely class or the centred outputs."""
 
-    name, title, access = "relabel-unguarded", "Drop it and relabel", "weights"
+    name, title, access, has_control = "reread", "Reread its outputs", "weights", True
 
-    def _ranking(self, attacker: Attacker, images: Tensor) -> Tensor:
-        return attacker.ranking(images)
+    def _readings(self, attacker: Attacker, images: Tensor) -> Tensor:
+        return readings_of(attacker.logits(images), attacker.logits(attacker.unauthorized.images).mean(0))

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from domainlock.attacks.attack import Attacker, RetrainingAttack
-from domainlock.models.heads import StyleHead
 from domainlock.models.network import Network
 from domainlock.training.batches import Pool
 from domainlock.training.losses import Losses
@@ -36,12 +35,14 @@ class Shot(RetrainingAttack):
     Liang et al., "Do We Really Need to Access the Source Data?" (ICML 2020).
     """
 
-    name, title, has_control = "shot", "SHOT", False
+    name, title = "shot", "SHOT"
 
     pseudo_label_weight: float = Field(0.3, ge=0, description="Weight of the loss on pseudo-labels.")
 
     def learning(self, network: Network) -> nn.Module:
-        return network.head.hidden if isinstance(network.head, StyleHead) else network.backbone
+        if not network.architecture.frozen:
+            return network.backbone
+        return nn.ModuleList(layer for layer in network.head.children() if layer is not network.head.last_layer)
 
     def prepare(self, attacker: Attacker) -> dict[str, Any]:
         return {"inputs": attacker.weights.encode(attacker.unauthorized.images), "classes": attacker.classes}

@@ -27,7 +27,7 @@ Seed = Annotated[int | None, typer.Option(help="0 by default.")]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Options win over it.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the run.")]
-Backbone = Annotated[str | None, typer.Option(help="small-cnn, resnet50, another timm name, ...")]
+Backbone = Annotated[str | None, typer.Option(help="dinov2-small, resnet50, compact-cnn, another timm name, ...")]
 OwnWeights = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own safetensors weights for --backbone.")]
 Split = Annotated[str | None, typer.Option(help="digits, office31, office31-first-ten, office-home, pacs or visda.")]
 Target = Annotated[str | None, typer.Option(metavar="DOMAIN", help="The client's images. They need no labels.")]
@@ -77,12 +77,12 @@ def app(
 
 @cli.command()
 def prepare(
-    backbone: Annotated[list[str] | None, typer.Option(help="resnet50 by default. Repeat for several.")] = None,
+    backbone: Annotated[list[str] | None, typer.Option(help="By default, dinov2-small and resnet50.")] = None,
     data: Annotated[list[str] | None, typer.Option(metavar="SET", help="A public set to fetch too. Repeat.")] = None,
 ) -> None:
     """Fetch, warm and verify what a talk needs, so that it needs no network."""
 
-    raise typer.Exit(0 if command.preparing.prepare(backbone or ["resnet50"], data or []) else 1)
+    raise typer.Exit(0 if command.preparing.prepare(backbone or ["dinov2-small", "resnet50"], data or []) else 1)
 
 
 @cli.command(hidden=True)
@@ -221,7 +221,7 @@ def export(
     plugin: Plugins = None,
 ) -> None:
     """Write a model as one file, with its guard and its model card."""
-    typer.echo(f"Wrote {domainlock.export(run, file, overwrite=overwrite)}")
+    command.verbs.export(run, file, overwrite)
 
 
 @cli.command()

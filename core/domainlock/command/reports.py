@@ -1,7 +1,5 @@
 """What the command prints: results on standard output, progress and warnings on standard error."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from collections import Counter

@@ -11,7 +11,7 @@ from domainlock.pipelines.settings import settings_from
 from domainlock.progress import shown_progress
 from domainlock.runs.auditing import start_audit
 from domainlock.runs.catalogue import find_run, load_model, start_run
-from domainlock.runs.exporting import carded_model
+from domainlock.runs.exporting import carded_model, export_model, protection_of
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.run import Run
 from domainlock.runs.stored import KINDS
@@ -45,6 +45,10 @@ def sweep(file: Path, scheduler: str | None, as_json: bool) -> None:
 
 def config(run: str, is_command: bool) -> None:
     print((as_command if is_command else as_toml)(find_run(run, Run)))
+
+
+def export(run: str, file: Path, overwrite: bool) -> None:
+    print(f"Wrote {export_model(run, file.expanduser(), overwrite)}\n{protection_of(run)}")
 
 
 def card(run: str) -> None:

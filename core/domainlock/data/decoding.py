@@ -51,10 +51,16 @@ def require_image(head: bytes) -> None:
 
 
 def pixels_of(content: bytes, size: int) -> Pixels:
-    """What a model sees of a file. Very large images take turns, whatever the number of threads."""
-    with _opened(content) as image, _one_large_image if image.width * image.height > _LARGE_PIXELS else nullcontext():
-        image.load()
+    """What a model sees of a file."""
+    with _loaded(content) as image:
         return preprocess(image, size)
+
+
+def image_of(content: bytes, largest: int) -> Image.Image:
+    """At its own size, but with no side above `largest`."""
+    with _loaded(content) as image:
+        rgb = as_rgb(image)
+        return rgb.resize((min(rgb.width, largest), min(rgb.height, largest)), reducing_gap=3.0)
 
 
 def side_of(content: bytes) -> int:
@@ -81,6 +87,14 @@ def as_rgb(image: Image.Image) -> Image.Image:
     if profile:
         image = _to_srgb(image, profile)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@contextmanager
+def _loaded(content: bytes) -> Iterator[Image.Image]:
+    """Very large images take turns, whatever the number of threads."""
+    with _opened(content) as image, _one_large_image if image.width * image.height > _LARGE_PIXELS else nullcontext():
+        image.load()
+        yield image
 
 
 @contextmanager

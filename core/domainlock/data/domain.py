@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from domainlock.data import builtin
-from domainlock.data.decoding import Pixels, preprocess, side_of
+from domainlock.data.decoding import Pixels, image_of, preprocess, side_of
 from domainlock.data.entry import Entry, read_in_parallel
 from domainlock.data.image_cache import decoded, digest_of
 from domainlock.data.layout import class_key
@@ -37,6 +37,11 @@ class Domain:
     lists: list[str] = field(default_factory=list)  # The files that the labels come from, if not from folders.
     groups: dict[int, str] = field(default_factory=dict)  # By row, where a list names them.
     built_in: bool = False  # Its images are known to be independent, however alike they look.
+    entries: Sequence[Entry] = ()  # Its files, if it has any.
+
+    def original(self, row: int, largest: int) -> Image.Image:
+        """An image as it was before it was resized for the network, with no side above `largest`."""
+        return image_of(self.entries[row].read(), largest) if self.entries else Image.fromarray(self.images[row])
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         new = {class_key(old): name for old, name in names.items()}
@@ -62,7 +67,8 @@ def load_domain(
     labels, files = [image.label for image in kept], [image.entry.name for image in kept]
     is_test = np.array([image.part == held_out for image in kept])
     groups = {row: image.group for row, image in enumerate(kept) if image.group}
-    return Domain(name, images, labels, files, is_test, origins, skipped, listing.lists, groups)
+    entries = [image.entry for image in kept]
+    return Domain(name, images, labels, files, is_test, origins, skipped, listing.lists, groups, entries=entries)
 
 
 def sample_images(location: str, count: int, size: int) -> list[Pixels]:
@@ -71,6 +77,17 @@ def sample_images(location: str, count: int, size: int) -> list[Pixels]:
         return list(_load_built_in(location, size, (), count).images[:])
     results = read_in_parallel([partial(entry.pixels, size) for entry in _sampled(location, count)])
     return [result for result in results if not isinstance(result, UnreadableImageError)]
+
+
+def labelled_sample(location: str, count: int, size: int) -> list[tuple[Pixels, str]]:
+    """As `sample_images`, with each one's class. Those that have none are left out."""
+    if location in BUILT_IN:
+        domain = _load_built_in(location, size, (), count)
+        return list(zip(domain.images[:], map(str, domain.labels), strict=True))
+    labelled = [image for image in list_domain(location).images if image.label is not None]
+    chosen = [labelled[index] for index in _spread(len(labelled), count)]
+    results = zip(read_in_parallel([partial(image.entry.pixels, size) for image in chosen]), chosen, strict=True)
+    return [(pixels, class_key(str(image.label))) for pixels, image in results if isinstance(pixels, np.ndarray)]
 
 
 def class_names(location: str) -> list[str]:

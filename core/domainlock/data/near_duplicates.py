@@ -45,7 +45,7 @@ class NearDuplicates:
                 links = np.hstack([links[:, groups[links[0]] != group], rows[inner]])
         return cls(points, radii, links)
 
-    def links_to(self, other: "NearDuplicates") -> Links:
+    def links_to(self, other: NearDuplicates) -> Links:
         """Each pair is a row here and a row there."""
         points, radii = np.vstack([self.points, other.points]), np.hstack([self.radii, other.radii])
         found = []

@@ -43,7 +43,7 @@ class Stack:
             return cls.mapped(file, (count, *part.shape[1:]), part.dtype)
 
     @classmethod
-    def joined(cls, stacks: Sequence["Stack"]) -> Self:
+    def joined(cls, stacks: Sequence[Stack]) -> Self:
         offsets = np.cumsum([0, *(stack._starts[-1] for stack in stacks)])
         rows = np.concatenate([stack._rows + offset for stack, offset in zip(stacks, offsets, strict=False)])
         return cls([array for stack in stacks for array in stack._arrays], rows)

@@ -3,10 +3,6 @@
 import torch
 from torch import Tensor
 
-from domainlock.data.refusal_rate import supported_rate
-
-_TOLERATED_RISE = 0.05
-
 
 def p_values(scores: Tensor, calibration: Tensor) -> Tensor:
     """(1 + the calibration scores at least as high) / (n + 1)."""
@@ -26,19 +22,11 @@ def calibration_scores(scores: Tensor, groups: Tensor) -> Tensor:
     return scores[torch.searchsorted(weight_down_to, torch.arange(len(sizes)).double() + 1e-6)].flip(0)
 
 
-def threshold(calibration: Tensor, wanted: float) -> float:
-    """Scores above this, and no others, have a p-value at or below the supported rate. Any order will do."""
-    calibration = calibration.sort().values
-    possible = torch.arange(1, len(calibration) + 1).double() / (len(calibration) + 1)
-    return float(calibration[-int((possible <= supported_rate(wanted, len(calibration))).sum())])
+def tolerant_scores(calibration: Tensor, changed: Tensor, slack: int = 1) -> Tensor:
+    """Raised until no more of the changed images would be refused than `slack` times the rate, whatever that is.
 
-
-def worst_case_scores(clean: Tensor, resaved: Tensor, wanted: float) -> Tensor:
-    """Calibration scores under which saving an authorized image again does not get it refused.
-
-    If it would, by more than a few points, each image counts with the higher of its two scores. That only ever
-    lowers the refusal rate.
+    `calibration` is in ascending order, and `changed` has a score for each changed image.
     """
-    limit = threshold(clean, wanted)
-    added = (resaved > limit).double().mean() - (clean > limit).double().mean()
-    return clean.maximum(resaved) if added > _TOLERATED_RISE else clean
+    shares = torch.arange(len(calibration), 0, -1) * slack / (len(calibration) + 1)
+    ranks = (shares * (len(changed) + 1)).long().clamp(1, len(changed))
+    return calibration.maximum(changed.sort(descending=True).values[ranks - 1])

@@ -13,12 +13,14 @@ from torch import Tensor, nn
 
 from domainlock.data.decoding import Pixels
 from domainlock.data.entry import read_in_parallel
+from domainlock.data.honest_changes import Tolerance
 from domainlock.data.refusal_rate import rate_warning, supported_rate
 from domainlock.deciding.conformal import p_values
 from domainlock.deciding.decision import Decision, Decisions
 from domainlock.deciding.guard import Guard
 from domainlock.deciding.inputs import Input, Item, gather
 from domainlock.deciding.joint_guard import JointGuard
+from domainlock.deciding.reasons import UNUSUAL, Reasons
 from domainlock.errors import ModelError, UnreadableImageError
 from domainlock.models.architecture import Architecture
 from domainlock.models.device import Device
@@ -50,18 +52,17 @@ class ModelInfo(BaseModel, frozen=True):
     mixed_precision: bool
     too_few_scenes: bool = False
     split: SourceSplit | None = None
+    tolerance: Tolerance | None = None  # Only locks from format 4 on have one.
 
 
 class Assessment(NamedTuple):
     """One value per image."""
 
-    answers: Tensor  # The network's class, whoever refuses.
+    answers: Tensor  # The network's class, refused or not.
     p_values: Tensor
     refused: Tensor
-    top_detectors: Tensor
     probabilities: Tensor  # Of the known classes.
     scores: Tensor  # The guard's.
-    refused_alone: Tensor  # By the network itself.
 
 
 class Checked(NamedTuple):
@@ -78,6 +79,7 @@ class LockedModel:
     def __init__(self, info: ModelInfo, network: Network, guard: AnyGuard, calibration: Tensor, device: Device):
         self.info, self.guard, self.calibration, self.device = info, guard, calibration, device
         self.network = device.place(network).eval()
+        self.reasons: Reasons | None = None  # A model of format 1 to 3 has none.
         self.card: str | None = None  # An exported file has one.
         self.verdict: tuple[str, str] | None = None  # A lock's with its guard, and the reason.
 
@@ -91,7 +93,7 @@ class LockedModel:
 
     @property
     def classifier(self) -> nn.Module:
-        """From float images (n, 3, size, size) between 0 and 1 to class logits, with no guard and no refusal."""
+        """From float images (n, 3, size, size) between 0 and 1 to class logits, with no guard before it."""
         return self.network
 
     @property
@@ -124,8 +126,7 @@ class LockedModel:
 
     def answers_in_words(self, network: Network, features: Tensor) -> list[str]:
         """What a network says with no guard before it."""
-        said = zip((output := network.read(features)).answers.tolist(), output.refusals.tolist(), strict=True)
-        return ["(refuses)" if refusal > 0 else self.class_name(answer) for answer, refusal in said]
+        return [self.class_name(answer) for answer in network.read(features).answers.tolist()]
 
     def decision_for(self, answer: int, refused: bool) -> Literal["authorized", "unauthorized", "unknown"]:
         """Another domain comes first."""
@@ -136,13 +137,14 @@ class LockedModel:
         return Decisions(decision for checked in self.check_in_parts(gather(images)) for decision in checked.decisions)
 
     def check_in_parts(self, inputs: Sequence[Input]) -> Iterator[Checked]:
-
         for start in range(0, len(inputs), _IMAGES_AT_ONCE):
             part = inputs[start : start + _IMAGES_AT_ONCE]
             results = list(read_in_parallel([partial(item.pixels, self.image_size) for item in part]))
             pixels = [result for result in results if not isinstance(result, UnreadableImageError)]
             features = self.features(pixels)
-            findings = zip(*(values.tolist() for values in self.assess(features)[:5]), strict=True)
+            found = self.assess(features)
+            reasons = self._reasons_for(pixels, features.cpu(), found.refused)
+            findings = zip(*(values.tolist() for values in found[:4]), reasons, strict=True)
             decisions = [
                 Decision(item.name, "unreadable", None, None, str(result))
                 if isinstance(result, UnreadableImageError)
@@ -152,13 +154,20 @@ class LockedModel:
             yield Checked(decisions, pixels, features)
 
     def assess(self, features: Tensor) -> Assessment:
-        _, logits, refusals = (values.cpu() for values in self.network.read(features))
-        scores, top = self.guard.score(features.cpu(), refusals)
+        embedding, logits = (values.cpu() for values in self.network.read(features))
+        scores = self.guard.score(features.cpu(), embedding)
         p, probabilities = p_values(scores, self.calibration), logits[:, : len(self.classes)].softmax(1)
-        return Assessment(logits.argmax(1), p, p <= self.refusal_rate, top, probabilities, scores, refusals > 0)
+        return Assessment(logits.argmax(1), p, p <= self.refusal_rate, probabilities, scores)
+
+    def heat_map(self, pixels: Pixels) -> Tensor | None:
+        """From 0 to 1, how unlike the authorized images each part is. None if the model cannot tell. -> (size, size)"""
+        if self.reasons is None:
+            return None
+        return self.reasons.patches.heat(self._extractor.patches(torch.tensor(pixels)[None]), self.image_size)[0]
 
     def save(self, path: str | Path) -> None:
         tensors = prefixed("network", self.network.state_dict()) | prefixed("guard", self.guard.tensors())
+        tensors |= prefixed("reasons", self.reasons.tensors() if self.reasons else {})
         header = {"model": self.info.model_dump(), "preprocessing": self.preprocessing, "card": self.card}
         write_tensors(Path(path), tensors | {"calibration": self.calibration}, verdict=self.verdict, **header)
 
@@ -169,15 +178,18 @@ class LockedModel:
             info = ModelInfo.model_validate(header["model"])
             with torch.random.fork_rng(devices=[]):  # The caller's random numbers go on as they would have.
                 network = Network(info.architecture)
+            # Before format 4, a sealed network had a refusal layer. It is a part of the guard.
+            tensors = {key.replace("network.head.refusal.", "guard.refusal."): tensors[key] for key in tensors}
             network.load_state_dict(under("network", tensors))
-            kind = JointGuard if info.architecture.refuses else Guard
+            kind = JointGuard if "guard.refusal_scale" in tensors else Guard
             guard, calibration = kind.from_tensors(under("guard", tensors)), tensors["calibration"]
-        except (KeyError, ValueError, TypeError, RuntimeError):
+            reasons = Reasons.from_tensors(stored) if (stored := under("reasons", tensors)) else None
+        except KeyError, ValueError, TypeError, RuntimeError:
             raise ModelError(f"{path.name} does not hold a whole DomainLock model.") from None
         if not network.is_finite():
             raise ModelError(f"{path.name} holds weights that are NaN or infinite: its training diverged.")
         model = cls(info, network, guard, calibration, Device.choose(device, info.mixed_precision))
-        model.card = header.get("card")
+        model.reasons, model.card = reasons, header.get("card")
         model.verdict = tuple(header["verdict"]) if header.get("verdict") else _verdict_on(model.card or "")
         return model
 
@@ -190,27 +202,24 @@ class LockedModel:
     def _extractor(self) -> FeatureExtractor:
         return FeatureExtractor(self.network, self.device)
 
-    def _decide(self, name: str, answer: int, p_value: float, refused: bool, top: int, shares: list[float]) -> Decision:
+    def _decide(self, name: str, answer: int, p_value: float, refused: bool, shares: list[float], why: str) -> Decision:
         decision = self.decision_for(answer, refused)
         evidence = f"p = {p_value:.3g}, {'at or below' if refused else 'above'} {self.refusal_rate:.3g}"
         if refused:
-            return Decision(name, decision, None, p_value, f"{self._explain(top)} ({evidence}).")
+            return Decision(name, decision, None, p_value, f"{why} ({evidence}).")
         reason = f"It looks like the authorized images ({evidence})"
         if decision == "unknown":
             return Decision(name, decision, None, p_value, f"{reason}, but like none of the known classes.")
         probabilities = dict(zip(self.classes, shares, strict=True))
         return Decision(name, decision, self.classes[answer], p_value, f"{reason}.", probabilities)
 
-    def _explain(self, detector: int) -> str:
-        blocks, styles = len(self.guard.widths), len(self.network.backbone.widths) - 1
-        if detector == blocks + len(self.info.seen):
-            return "It has a look that the network learned to refuse"
-        if detector >= blocks:
-            return f"It resembles the unauthorized domain {self.info.seen[detector - blocks]}"
-        if detector == styles:
-            return "It shows nothing close to an authorized class"
-        what = {styles - 1: "larger shapes", 0: "colours and fine texture"}.get(detector, "patterns")
-        return f"Its {what} are unlike those of the authorized images"
+    def _reasons_for(self, pixels: list[Pixels], features: Tensor, refused: Tensor) -> list[str]:
+        """One for each image. Only those of the refused ones are worked out."""
+        rows, given = refused.nonzero()[:, 0].tolist(), {}
+        if self.reasons and rows:
+            images = torch.from_numpy(np.stack([pixels[row] for row in rows]))
+            given = dict(zip(rows, self.reasons.give(images, features[rows], self.info.seen), strict=True))
+        return [given.get(row, UNUSUAL) for row in range(len(pixels))]
 
 
 def _verdict_on(card: str) -> tuple[str, str] | None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from domainlock.storage import Record
 from domainlock.tabular import Tabular, percent
 
-Access = Literal["answers", "weights", "labels"]
+Access = Literal["answers", "weights", "labels", "copying"]
 Standing = Literal["holds", "weakens", "gives way"]
 
 _HOLDS, _GIVES_WAY = 0.25, 0.75  # Shares of the drop won back.
@@ -20,6 +20,7 @@ _WHO: dict[Access, str] = {
     "answers": "With only the model's answers",
     "weights": "With its weights",
     "labels": "With its weights and a few labelled unauthorized images",
+    "copying": "Against a new network that learns from its answers",
 }
 
 

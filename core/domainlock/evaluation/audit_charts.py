@@ -12,6 +12,7 @@ _LOOKS: dict[Access, tuple[str, str]] = {
     "answers": ("needs only answers", PALETTE[5]),
     "weights": ("needs the weights", PALETTE[4]),
     "labels": ("and labelled images", PALETTE[2]),
+    "copying": ("trains a new network", PALETTE[6]),
 }
 
 

@@ -1,6 +1,6 @@
 """Decisions with the evidence around them: the baseline's answer, and similar training images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import torch
 
 from domainlock.data.decoding import Pixels
 from domainlock.deciding.decision import Decision
+from domainlock.deciding.heat_map import overlaid
 from domainlock.deciding.inputs import Item, gather
 from domainlock.deciding.model import Checked, LockedModel
 from domainlock.evaluation.embedding import nearest
@@ -26,6 +27,18 @@ class Explanation:
     unlocked_answer: str | None = None
     locked_answer: str | None = None
     neighbours: list[tuple[Pixels, str]] = field(default_factory=list)
+    heat_of: Callable[[Pixels], torch.Tensor | None] = field(default=lambda _: None, repr=False, compare=False)
+
+    @cached_property
+    def heat_map(self) -> Pixels | None:
+        """A refused image, glowing where it is unlike the authorized ones. It costs a pass, so it is made on demand.
+
+        None if no single part of it is unusual, or the model cannot tell.
+        """
+        if self.pixels is None or self.decision.decision != "unauthorized":
+            return None
+        heat = self.heat_of(self.pixels)
+        return overlaid(self.pixels, heat) if heat is not None and heat.any() else None
 
     def row(self) -> dict[str, object]:
         return self.decision.row() | {"unlocked_answer": self.unlocked_answer, "locked_answer": self.locked_answer}
@@ -57,7 +70,9 @@ class Explainer:
         locked = self.model.answers_in_words(self.model.network, checked.features)
         evidence = zip(checked.pixels, self._unlocked(checked), locked, self._neighbours(checked), strict=True)
         return [
-            Explanation(decision) if decision.decision == "unreadable" else Explanation(decision, *next(evidence))
+            Explanation(decision)
+            if decision.decision == "unreadable"
+            else Explanation(decision, *next(evidence), self.model.heat_map)
             for decision in checked.decisions
         ]
 

@@ -1,7 +1,5 @@
 """How well a network does on held-out images, and how far that lies below its baseline. Shares run from 0 to 1."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
@@ -66,7 +64,9 @@ class DomainScore(BaseModel, frozen=True):
     network: float | None
     with_guard: float | None
     accepted: float
-    forced: float | None = None  # Of a network that can refuse, when it is made to answer.
+    reread: float | None = None  # On an unauthorized domain, the network's after the best relabelling of its outputs.
+    # Only a sealed network of format 2 or 3 has it. That could refuse by itself, and this is with refusals ignored.
+    forced: float | None = None
     # Runs of formats 1 and 2 lack these:
     held_out: int | None = None
     independent: float | None = None  # What `images` are worth, given their near-duplicates,
@@ -90,8 +90,8 @@ class Answered(NamedTuple):
     groups: list[int]
     baseline_answers: Tensor
     answers: Tensor
-    refused_alone: Tensor | None  # None if the network cannot refuse.
     refused: Tensor
+    reread_answers: Tensor | None = None
 
 
 def refusal_worth(authorized: bool, classes: int) -> float:
@@ -110,7 +110,7 @@ def agreement(answers: Tensor, baseline_answers: Tensor, refused: Tensor | None 
 
 
 def score_domain(name: str, authorized: bool, seen: bool, classes: list[str], answered: Answered) -> DomainScore:
-    labels, groups, baseline_answers, answers, refused_alone, refused = answered
+    labels, groups, baseline_answers, answers, refused, reread_answers = answered
     scored, worth = labels >= 0, refusal_worth(authorized, len(classes))
     labelled, counts = bool(scored.any()), labels[scored].bincount().tolist()
     independent = independent_images(groups[row] for row in (scored | (not labelled)).nonzero()[:, 0].tolist())
@@ -141,16 +141,16 @@ def score_domain(name: str, authorized: bool, seen: bool, classes: list[str], an
         labelled=labelled,
         images=sum(counts) or len(labels),
         baseline=overall(baseline_answers),
-        network=overall(answers, refused_alone),
+        network=overall(answers),
         with_guard=overall(answers, refused),
         accepted=float((~refused).double().mean()),
-        forced=None if refused_alone is None else overall(answers),
+        reread=None if reread_answers is None else overall(reread_answers),
         held_out=len(labels),
         independent=independent,
         independent_held_out=independent_images(groups),
         images_by_class={name: count for name, count in zip(classes, counts, strict=False) if count},
         baseline_by_class=by_class(baseline_answers),
-        details={"network": details(refused_alone), "with_guard": details(refused)},
+        details={"network": details(None), "with_guard": details(refused)},
     )
 
 

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, model_validator
 
 from domainlock.data.dataset import SplitDomain
+from domainlock.data.honest_changes import Tolerance
 from domainlock.evaluation.measures import DomainScore, Drops
 from domainlock.models.architecture import OWN
 from domainlock.storage import Record
@@ -76,6 +77,7 @@ class Setup(Record):
     notes: list[str]
     shared_steps: int  # The lock starts after these.
     fingerprint: str
+    tolerance: Tolerance | None = None  # Runs of formats 1 to 3 had none.
 
     @property
     def steps(self) -> int:

@@ -1,9 +1,11 @@
 """What a finished run measured."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
+from domainlock.evaluation.honest import HonestScore, worst_in_words
 from domainlock.evaluation.intervals import in_words, wilson
 from domainlock.evaluation.measures import JUDGES, Details, DomainScore, Judged
 from domainlock.evaluation.verdict import Outcome, judge
@@ -12,7 +14,7 @@ from domainlock.tabular import Tabular, percent
 
 TABLE_KEY = (
     "In brackets are 95% intervals, in which near-duplicates count once. A refusal counts as wrong on an authorized "
-    "domain, and as a guess on any other."
+    "domain, and as a guess on any other. Reread is the network alone after the best relabelling of its outputs."
 )
 
 
@@ -29,25 +31,36 @@ class Result(Record, Tabular):
     chance: float
     refusal_rate: float  # In force.
     rate_warning: str | None
+    honest: list[HonestScore] = Field(default_factory=list)  # Runs of formats 1 to 3 have none.
 
     @classmethod
-    def of(cls, domains: list[DomainScore], classes: int, refusal_rate: float, warning: str | None) -> Self:
-        outcomes: dict[str, Any] = {judged: judge(domains, judged, classes) for judged in JUDGES}
-        return cls(domains=domains, chance=1 / classes, refusal_rate=refusal_rate, rate_warning=warning, **outcomes)
+    def of(
+        cls,
+        domains: list[DomainScore],
+        classes: int,
+        refusal_rate: float,
+        warning: str | None,
+        honest: Sequence[HonestScore] = (),
+    ) -> Self:
+        facts: dict[str, Any] = {judged: judge(domains, judged, classes, honest, refusal_rate) for judged in JUDGES}
+        facts |= {"refusal_rate": refusal_rate, "rate_warning": warning, "honest": honest}
+        return cls(domains=domains, chance=1 / classes, **facts)
 
     @property
     def outcomes(self) -> dict[str, Outcome]:
         return {JUDGES["network"]: self.network, JUDGES["with_guard"]: self.with_guard}
 
     def rows(self) -> list[dict[str, Any]]:
-        columns = {"name", "authorized", "seen", "images", "baseline", "network", "with_guard", "accepted", "forced"}
+        columns = {"name", "authorized", "seen", "images", "baseline", *JUDGES, "accepted", "reread", "forced"}
         return [
             score.model_dump(include=columns) | {"agreement": score.details["network"].agreement}
             for score in self.domains
         ]
 
     def remarks(self) -> list[str]:
-        return [TABLE_KEY, *(f"{judge}: {outcome}" for judge, outcome in self.outcomes.items())]
+        verdicts = [f"{judge}: {outcome}" for judge, outcome in self.outcomes.items()]
+        is_unsaid = self.honest and (honest := worst_in_words(self.honest)) not in self.with_guard.reason
+        return [TABLE_KEY, *([honest] if is_unsaid else []), *verdicts]
 
     def table(self) -> list[dict[str, str]]:
         """A row for each domain, worded for people."""
@@ -59,11 +72,17 @@ class Result(Record, Tabular):
                 "Baseline": percent(score.baseline),
                 **{title: _figure(score, judged) for judged, title in JUDGES.items()},
                 "Accepted": _accepted(score),
+                "Reread": percent(score.reread),
                 "Made to answer": percent(score.forced),
             }
             for score in self.domains
         ]
-        return [{heading: cell for heading, cell in row.items() if rows[0][heading]} for row in rows]
+        filled = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+        return [{heading: row[heading] for heading in filled} for row in rows]
+
+    def honest_table(self) -> list[dict[str, str]]:
+        """A row for each honest change."""
+        return [score.row() for score in self.honest]
 
     def class_table(self) -> list[dict[str, str]]:
         """A row for each class of each authorized domain, the weakest first."""

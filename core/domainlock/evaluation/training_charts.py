@@ -6,6 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from domainlock.evaluation.honest import HonestScore, most_refusals
 from domainlock.evaluation.open_set import OpenSetPoint, OpenSetSetup
 from domainlock.evaluation.plotting import DASHED, GREY, PALETTE, SHARES, as_label, domain_colours, figure, rule
 from domainlock.evaluation.records import Point, Setup
@@ -34,6 +35,25 @@ def accuracy_figure(setup: Setup, points: Sequence[Point], height: int = 380) ->
     alt = "Held-out accuracy on each domain during training, beside the unlocked baseline and chance"
     shapes = [shape | {"layer": "below"} for shape in shapes]
     return figure(lines, alt, height, _steps(setup.steps), y, shapes=shapes, annotations=notes)
+
+
+def honest_figure(scores: Sequence[HonestScore], refusal_rate: float) -> go.Figure:
+    limit, shares = most_refusals(refusal_rate), [score.refused for score in scores]
+    below, above = ([abs(score.interval[end] - score.refused) for score in scores] for end in (0, 1))
+    bars = go.Bar(
+        x=shares,
+        y=[score.change for score in scores],
+        orientation="h",
+        marker_color=[PALETTE[2] if share > limit else PALETTE[0] for share in shares],
+        error_x={"array": above, "arrayminus": below, "color": GREY, "thickness": 1.5, "width": 3},
+        hovertemplate="%{y}: %{x:.1%} refused<extra></extra>",
+    )
+    widest = max(3 * limit, *(1.05 * score.interval[1] for score in scores))
+    x = {"title": "Authorized images refused", "tickformat": ".0%", "range": [0, min(1, widest)]}
+    note = {"text": "limit", "x": limit, "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
+    looks = {"shapes": [rule("x", limit)], "annotations": [note | {"font": {"color": GREY}}], "hovermode": "closest"}
+    alt = "The share of authorized images that the guard refuses after each honest change"
+    return figure([bars], alt, 390, x, {"autorange": "reversed"}, **looks)
 
 
 def score_figure(setup: OpenSetSetup, points: Sequence[OpenSetPoint], height: int = 340) -> go.Figure:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from domainlock.evaluation.honest import HonestScore, honest_prices, worst_in_words
 from domainlock.evaluation.intervals import in_words, wilson
 from domainlock.evaluation.measures import DomainScore, Drops, Judged, drop
 
@@ -50,9 +51,22 @@ class _Finding(NamedTuple):
     reason: str = ""
 
 
-def judge(domains: Sequence[DomainScore], judged: Judged, classes: int) -> Outcome:
+def judge(
+    domains: Sequence[DomainScore],
+    judged: Judged,
+    classes: int,
+    honest: Sequence[HonestScore] = (),
+    refusal_rate: float = 0,
+) -> Outcome:
     drops = Drops.of((score.authorized, score.baseline, score.accuracy(judged)) for score in domains)
     verdict, reason = _verdict(domains, judged, classes)
+    price = next(honest_prices(honest, judged, refusal_rate), None)
+    if verdict == "locked" and price:
+        verdict, reason = "weak", f"The unauthorized domains are shut out, but at a price. {price}"
+    elif verdict != "collapsed" and price:
+        reason += f" {price}"
+    elif verdict == "locked" and honest and judged == "with_guard":
+        reason += f" {worst_in_words(honest)}"
     return Outcome(**drops.model_dump(), verdict=verdict, reason=reason)
 
 

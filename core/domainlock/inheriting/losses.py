@@ -1,7 +1,5 @@
 """The losses of Kundu et al. Logits have the C known classes first, and the K negative ones after them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from domainlock.training.losses import entropy

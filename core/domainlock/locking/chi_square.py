@@ -1,7 +1,5 @@
 """The χ² ball around equal weights: {u on the simplex : Σ(n·uᵢ − 1)² / (2n) ≤ ρ}."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

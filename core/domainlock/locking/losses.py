@@ -1,7 +1,5 @@
 """Losses that several methods share."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from domainlock.training.losses import label_loss

@@ -1,10 +1,10 @@
 """Restyled images: the source's content in looks that the source does not have.
 
 Each style takes images (n, 3, s, s) from 0 to 1, and a strength (n, 1, 1, 1) from 0 to 1. The weakest is still
-plain to see, so that saving a file again never amounts to one. They are made once, on the host.
+plain to see, and beyond the honest changes of the default tolerance. They are made once, on the host.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -21,16 +21,23 @@ _MOST_STYLES = 3
 _LEAST_CHANGE = 0.03  # Root mean square. A grey image that is turned grey is no negative.
 
 
-def restyle(images: Inputs, count: int, progress: Progress = silent) -> tuple[Tensor, Tensor]:
-    """Up to `count` restyled images, and the row that each was made from. (n, s, s, 3) -> (m, s, s, 3), (m,)"""
+def restyle(
+    images: Inputs, count: int, progress: Progress = silent, first_styles: Sequence[Style] = ()
+) -> tuple[Tensor, Tensor]:
+    """Up to `count` restyled images, and the row that each was made from. (n, s, s, 3) -> (m, s, s, 3), (m,)
+
+    Each gets one of `first_styles`, by default any, and perhaps more styles after it.
+    """
+    first_styles = first_styles or STYLES
     rows = torch.randperm(max(count, len(images)))[:count] % len(images)
     made, parents = [], []
-    groups = rows.split(max(1, min(_PIXELS_AT_ONCE // images.shape[1] ** 2, count // (4 * len(STYLES)))))
+    groups = rows.split(max(1, min(_PIXELS_AT_ONCE // images.shape[1] ** 2, count // (4 * len(first_styles)))))
     for number, group in enumerate(groups):
         styled = original = images[group].permute(0, 3, 1, 2) / 255
         more = (torch.rand(_MOST_STYLES - 1) < _CHANCE_OF_ANOTHER_STYLE).cumprod(0).sum()
-        for pick in [number % len(STYLES), *torch.randint(len(STYLES), (int(more),)).tolist()]:
-            styled = STYLES[pick](styled, torch.rand(len(group), 1, 1, 1)).clamp(0, 1)
+        further = [STYLES[pick] for pick in torch.randint(len(STYLES), (int(more),)).tolist()]
+        for style in [first_styles[number % len(first_styles)], *further]:
+            styled = style(styled, torch.rand(len(group), 1, 1, 1)).clamp(0, 1)
         changed = (styled - original).square().mean((1, 2, 3)).sqrt() >= _LEAST_CHANGE
         made.append((255 * styled[changed]).round().byte().permute(0, 2, 3, 1))
         parents.append(group[changed])
@@ -58,11 +65,11 @@ def blur(images: Tensor, strength: Tensor) -> Tensor:
 
 
 def sharpen(images: Tensor, strength: Tensor) -> Tensor:
-    return images + (1 + 3 * strength) * (images - _smoothed(images, _whole(1, 2)))
+    return images + (2 + 3 * strength) * (images - _smoothed(images, _whole(1, 2)))
 
 
 def grain(images: Tensor, strength: Tensor) -> Tensor:
-    return images + (0.03 + 0.15 * strength) * torch.randn(len(images), _whole(0, 1) * 2 + 1, *images.shape[2:])
+    return images + (0.06 + 0.15 * strength) * torch.randn(len(images), _whole(0, 1) * 2 + 1, *images.shape[2:])
 
 
 def grey(images: Tensor, strength: Tensor) -> Tensor:
@@ -74,16 +81,16 @@ def saturate(images: Tensor, strength: Tensor) -> Tensor:
 
 
 def tint(images: Tensor, strength: Tensor) -> Tensor:
-    gain, lift = (0.08 + 0.2 * strength) * torch.randn(2, len(images), 3, 1, 1)
+    gain, lift = (0.2 + 0.15 * strength) * torch.randn(2, len(images), 3, 1, 1)
     return images * (1 + gain) + lift / 2
 
 
 def expose(images: Tensor, strength: Tensor) -> Tensor:
-    return images * (1.3 + strength) ** (2 * _whole(0, 1) - 1)
+    return images * (2 + strength) ** (2 * _whole(0, 1) - 1)
 
 
 def fade(images: Tensor, strength: Tensor) -> Tensor:
-    return images.lerp(torch.rand(len(images), 1, 1, 1).expand_as(images), 0.3 + 0.5 * strength)
+    return images.lerp(torch.rand(len(images), 1, 1, 1).expand_as(images), 0.5 + 0.3 * strength)
 
 
 def harden(images: Tensor, strength: Tensor) -> Tensor:
@@ -96,6 +103,16 @@ def ink(images: Tensor, strength: Tensor) -> Tensor:
     usual = images.flatten(2).median(2).values[..., None, None]
     marks = harden(grey((images - usual).abs(), strength), strength)
     return 1 - marks if _whole(0, 1) else marks
+
+
+def stencil(images: Tensor, strength: Tensor) -> Tensor:
+    """What stands out from the usual colour, with its own soft edges, on a ground of pure black or white."""
+    usual, side = images.flatten(2).median(2).values[..., None, None], images.shape[-1]
+    marks, faintest = _stretched(grey((images - usual).abs(), strength)), 0.05 + 0.3 * strength
+    marks = ((marks - faintest) / (0.95 - faintest - 0.3 * torch.rand_like(strength))).clamp(0, 1)
+    if _whole(0, 1):
+        marks = _resized(_resized(marks, _whole(7 * side // 16, 7 * side // 8)), side)
+    return marks if _whole(0, 2) else 1 - marks
 
 
 def photocopy(images: Tensor, strength: Tensor) -> Tensor:
@@ -139,6 +156,21 @@ def zoom(images: Tensor, strength: Tensor) -> Tensor:
     return _resized(framed, side)
 
 
+def close_up(images: Tensor, strength: Tensor) -> Tensor:
+    """Framed more tightly, as by a camera with fewer pixels that makes up for them with contrast."""
+    side = images.shape[-1]
+    margin = _whole(side // 8, side // 5)
+    framed = images[..., margin:-margin, margin:-margin]
+    coarse = _resized(framed, _whole(7 * side // 16, side - 2 * margin))
+    return _resized(coarse.mean((2, 3), keepdim=True).lerp(coarse, 1 + strength).clamp(0, 1), side)
+
+
+def duotone(images: Tensor, strength: Tensor) -> Tensor:
+    """One colour for the dark parts, and another for the light ones."""
+    dark, light = 0.5 * torch.rand(2, len(images), 3, 1, 1)
+    return (strength * dark).lerp(1 - 1.6 * light, _stretched(grey(images, strength)))
+
+
 def warp(images: Tensor, strength: Tensor) -> Tensor:
     """Wobbly lines, as from a free hand."""
     count, side = len(images), images.shape[-1]
@@ -173,8 +205,13 @@ def dab(images: Tensor, strength: Tensor) -> Tensor:
 
 STYLES: list[Style] = [
     random_convolution, blur, sharpen, grain, grey, saturate, tint, expose, fade, harden, ink, outline, flatten,
-    invert, swell, texture, zoom, warp, roughen, dab, photocopy,
-    ink, ink,  # Clean marks on a plain ground are the commonest other domain, and lie at the edge of many sources.
+    invert, swell, texture, zoom, warp, roughen, dab, photocopy, ink, stencil,
+]  # fmt: skip
+# A network that learns from nothing has to be shown plain differences most: subtle ones cost it the honest changes.
+# Clean marks on a plain ground are the commonest other domain, and lie at the edge of many sources.
+BOLD_STYLES: list[Style] = [
+    *STYLES, *[stencil] * 16, *[ink] * 5, *[blur] * 4, *[close_up] * 8, *[duotone] * 5,
+    zoom, warp, swell, outline, photocopy, grey, invert, texture, random_convolution,
 ]  # fmt: skip
 
 

@@ -1,8 +1,4 @@
-from __future__ import annotations
-
-import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -12,102 +8,137 @@ from domainlock.training.method import Method, WarmUp
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from domainlock.training.batches import Batch
     from domainlock.training.side_by_side import LockStep, TrainingData
 
-_CONTENTLESS_WEIGHT = 0.02
-# A backbone that trains must also learn to see style, which a pretrained one already does.
-_RESTYLED_FACTOR_UNLESS_FROZEN = 5
-# At that weight the classes suffer. So the lock eases off over this part of the run, to this share of its weight.
-_EASING, _EASED_SHARE = (0.45, 0.65), 0.1
+_RAMP = 0.1  # Share of the steps.
+_BUDGET = 0.02  # The share of authorized training images that the lock may turn to the decoy class.
+_LEAST_PRESSURE, _FIRST_PRESSURE, _MOST_PRESSURE = 0.1, 0.3, 2.0
+_SILENT_SHARE = 0.05  # Of the authorized images' activity.
+_CRITIC_WEIGHT, _CRITIC_RATE, _SURE = 0.5, 6e-3, 0.0
+_CONTENTLESS = 2  # In each batch.
 
 
-Restyled = Annotated[float, Field(ge=0, title="Restyled images", description="Weight of images in another look.")]
-Spliced = Annotated[float, Field(ge=0, title="Spliced features", description="Weight of two images' mixed features.")]
+def decoy_loss(logits: Tensor, decoy: Tensor) -> Tensor:
+    """Cross-entropy of each row against half the decoy class and half a uniform guess. (n, C), (1,) -> (n,)"""
+    shares = logits.log_softmax(1)
+    return -(shares.index_select(1, decoy)[:, 0] + shares.mean(1)) / 2
 
 
-def refusal_loss(authorized_refusals: Tensor, negative_refusals: Tensor) -> Tensor:
-    """Logistic loss for "refuse the negatives, and only them", with both sides weighted alike."""
+def silence_loss(embedding: Tensor, authorized_embedding: Tensor) -> Tensor:
+    """Zero where the last hidden layer is off, so that nothing is left to read in it. (n, width), (m, width) -> (n,)
+
+    It is measured against the authorized images' activity, and so gains nothing by switching the layer off for all.
+    """
+    return (embedding.abs().mean(1) / (_SILENT_SHARE * authorized_embedding.abs().mean() + 1e-6)).log1p()
+
+
+def dependence_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """The mean cosine between the centred logits of two rows of one class, if it is above zero.
+
+    However flat the outputs are, it stays high while any rereading of them would tell the class.
+    """
+    centred = logits - logits.mean(0)
+    centred = centred - centred.mean(1, keepdim=True)
+    directions = centred / (centred.square().sum(1, keepdim=True) + 0.01).sqrt()
+    pairs = ((labels[:, None] == labels) * weights[:, None] * weights * (labels >= 0)).triu(1)
+    return ((directions @ directions.T * pairs).sum() / pairs.sum().clamp(min=0.5)).relu()
+
+
+def critic_loss(authorized_scores: Tensor, negative_scores: Tensor) -> Tensor:
+    """Logistic loss for "score the negatives high, and only them", with both sides weighted alike."""
     from torch.nn.functional import softplus
 
-    return softplus(authorized_refusals).mean() + softplus(-negative_refusals).mean()
+    return softplus(authorized_scores).mean() + softplus(-negative_scores).mean()
 
 
-def forgetting_loss(logits: Tensor) -> Tensor:
-    """Divergence of the answers from a uniform guess: KL(uniform ‖ softmax). (n, C) -> ()"""
-    return -(logits.log_softmax(1) + math.log(logits.shape[1])).mean()
+def decoyed_share(answers: Tensor, labels: Tensor, decoy: Tensor, classes: int) -> Tensor:
+    """The share of images that wrongly get the decoy class, less what ordinary mistakes would give it."""
+    wrong = answers != labels
+    return (wrong & (answers == decoy)).float().mean() - (wrong & (answers != decoy)).float().mean() / (classes - 1)
 
 
-def easing(progress: float) -> float:
-    start, end = _EASING
-    return max(_EASED_SHARE, min(1.0, (end - progress) / (end - start)))
+def adjusted(pressure: Tensor, decoyed: Tensor) -> Tensor:
+    """The lock presses harder while it costs less than its budget, and gives way while it costs more."""
+    return (pressure * (_BUDGET - decoyed).exp()).clamp(_LEAST_PRESSURE, _MOST_PRESSURE)
 
 
 class Seal(Method):
-    """Needs only authorized images: learns to refuse restyled and spliced copies of them.
+    """Needs only authorized images: learns to fall silent on restyled copies of them.
 
-    L = CE(f(x), y) + Σ over the kinds of negative of weight · refusal loss + weight · forgetting loss.
+    L = CE(f(x), y) + decoy loss + silence loss + dependence loss, each of the last three on negatives. A linear critic
+    learns to tell those from authorized images, and a negative counts as far as the critic is sure of it: some
+    restylings look authorized, and would cost the customer. The critic is no part of the model.
     """
 
     name = "seal"
     title = "Seal"
-    refuses = True
     makes_images = True
 
-    restyled: Restyled = 0.3
-    spliced: Spliced = 0.15
-    forgetting: float = Field(0.06, ge=0, description="How hard the class outputs are pushed to a guess on negatives.")
-    warm_up: WarmUp = 0.1
+    decoy: float = Field(0.7, ge=0, description="How hard negatives are pushed to one fixed answer.")
+    silence: float = Field(1.0, ge=0, description="How hard the last hidden layer is switched off on negatives.")
+    independence: float = Field(2.0, ge=0, description="How hard the outputs on negatives are freed of their class.")
+    warm_up: WarmUp = 0.05
 
     def shared_steps(self, steps: int) -> int:
         return int(self.warm_up * steps)
 
     def prepare(self, data: TrainingData) -> dict[str, Any]:
-        from domainlock.locking.seal_batches import make_images
+        import torch
 
-        return make_images(data, self.restyled > 0)
+        from domainlock.locking.negatives import make_contentless, make_negatives
+        from domainlock.training.optimiser import AdamW
 
-    def tolerated_changes(self, state: Any) -> Sequence[Tensor]:
-        return getattr(state, "resavings", ())
+        made, critic = make_negatives(data) | make_contentless(data), torch.nn.Linear(data.width, 1)
+        labels = data.authorized.labels
+        rarest = labels.new_zeros(data.classes).index_add_(0, labels, torch.ones_like(labels)).argmin(0, keepdim=True)
+        (learner := AdamW(critic.to(data.device.where), 0.0)).rate = _CRITIC_RATE
+        return made | {
+            "decoy": rarest,
+            "pressure": torch.tensor(_FIRST_PRESSURE).to(data.device.where),
+            "critic": critic,
+            "learner": learner,
+        }
+
+    def update(self, step: LockStep) -> Losses:
+        return step.minimise(self.losses(step), step.state.learner)
 
     def losses(self, step: LockStep) -> Losses:
         import torch
 
-        from domainlock.locking.seal_batches import resaved_features, resaved_images, splicing
+        from domainlock.locking.negatives import widened
 
-        batch = step.pick(step.data.authorized, "first")
-        authorized = batch.inputs if step.data.frozen else resaved_images(step, batch.inputs, batch.rows)
-        negatives = self._negatives(step, authorized)
-        groups = [authorized, *(inputs for _, inputs in negatives.values())]
-        sizes, inputs = [len(group) for group in groups], torch.cat(groups)
-        inputs = resaved_features(step, inputs) if step.data.frozen else inputs
-        rewrite = splicing(step, sizes[-1]) if self.spliced else None
-        output = step.read(step.sampler.augmented(inputs, "first", step.number), rewrite)
-        pressure = 1.0 if step.data.frozen else easing(step.number / step.total)
-        own, *refusals = output.refusals.split(sizes)
-        terms = {"supervised": step.supervised_loss(output.logits[: sizes[0]], batch.labels)}
-        for (kind, (weight, _)), scores in zip(negatives.items(), refusals, strict=True):
-            terms[kind] = pressure * weight * refusal_loss(own, scores)
-        terms["forgetting"] = pressure * self.forgetting * forgetting_loss(output.logits[sizes[0] :])
-        return Losses(terms | self._more_terms(step, output.embedding.split(sizes)))
+        batch, negatives = step.authorized(), self._negatives(step, step.sampler.batch_size)
+        inputs = widened(step, batch.inputs) if step.data.frozen else batch.inputs
+        output, size = step.read(torch.cat([inputs, *(part.inputs for part in negatives)])), len(inputs)
+        own, embedding = output.embedding.tensor_split([size])
+        logits, labels = output.logits[size:], torch.cat([part.labels for part in negatives])
+        own_scores, scores = step.state.critic(output.embedding)[:, 0].tensor_split([size])
+        weights = self._weights(step, (2 * (scores.detach() - _SURE)).sigmoid())
+        lock = {
+            "decoy": self.decoy * (weights * decoy_loss(logits, step.state.decoy)).mean(),
+            "silence": self.silence * (weights * silence_loss(embedding, own)).mean(),
+            "dependence": self.independence * dependence_loss(logits, labels, weights),
+            "critic": _CRITIC_WEIGHT * critic_loss(own_scores, scores),
+        }
+        state, risen = step.state, min(1.0, (step.number + 1 - self.shared_steps(step.total)) / (_RAMP * step.total))
+        decoyed = decoyed_share(output.answers[:size], batch.labels, state.decoy, step.data.classes)
+        state.pressure = adjusted(state.pressure, decoyed)
+        share = risen * state.pressure
+        supervised = step.supervised_loss(output.logits[:size], batch.labels)
+        return Losses(
+            {"supervised": supervised} | {name: share * term for name, term in lock.items()},
+            figures={"pressure": state.pressure},
+        )
 
-    def _more_terms(self, step: LockStep, embeddings: Sequence[Tensor]) -> dict[str, Tensor]:
-        """Given the embedding of the authorized inputs, and of each kind of negative."""
-        return {}
+    def _negatives(self, step: LockStep, count: int) -> list[Batch]:
+        from domainlock.locking.negatives import randomly_moved, restyled
 
-    def _negatives(self, step: LockStep, authorized: Tensor) -> dict[str, tuple[float, Tensor]]:
-        """Each kind's weight and inputs. Those to be spliced come last, and are still plain copies."""
-        size, empty = len(authorized), step.pick(step.state.contentless, "empty", 2)
-        negatives = {"contentless": (_CONTENTLESS_WEIGHT, empty.inputs)}
-        if self.restyled:
-            weight = self.restyled * (1 if step.data.frozen else _RESTYLED_FACTOR_UNLESS_FROZEN)
-            negatives["restyled"] = (weight, self._restyled(step, size))
-        if self.spliced:
-            negatives["spliced"] = (self.spliced, authorized[: max(1, size // 4)])
-        return negatives
-
-    def _restyled(self, step: LockStep, batch_size: int) -> Tensor:
-        from domainlock.locking.seal_batches import faintly_restyled
-
+        empty = step.pick(step.state.contentless, "empty", _CONTENTLESS)
         if step.data.frozen:
-            return faintly_restyled(step, 3 * batch_size // 4)
-        return step.pick(step.state.restyled, "restyled").inputs  # A blend of two pictures would look like neither.
+            return [restyled(step, max(1, count // 2)), randomly_moved(step, max(1, count // 2)), empty]
+        return [restyled(step, max(1, 3 * count // 4)), empty]
+
+    def _weights(self, step: LockStep, sureness: Tensor) -> Tensor:
+        """Of each negative, given how sure the critic is of it."""
+        return sureness

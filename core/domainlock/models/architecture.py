@@ -9,6 +9,7 @@ from domainlock.errors import ModelError
 Weights = bool | str  # Random, published, or the path of the user's own.
 
 SMALL_CNN, COMPACT_CNN = "small-cnn", "compact-cnn"
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
 BUILT_IN_BACKBONES = (SMALL_CNN, COMPACT_CNN)  # They have no pretrained weights.
 # Short names for timm's. Any other timm name works as it is.
 BACKBONES = {
@@ -18,7 +19,7 @@ BACKBONES = {
     "vgg16": "vgg16.tv_in1k",
     "resnet18": "resnet18.a1_in1k",
     "resnet50": "resnet50.tv_in1k",
-    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
+    "dinov2-small": DINOV2,
 }
 
 OWN = "own:"  # The start of the name of a user's module.
@@ -39,5 +40,6 @@ class Architecture(BaseModel, frozen=True):
     frozen: bool  # The head alone differs between a run's networks.
     classes: int = Field(ge=1, le=500_000)
     negative_classes: int = 0  # Only an inheritable model has any.
-    refuses: bool = False  # The head has a refusal score beside its classes.
+    class_tokens: bool = False  # A vision transformer's style is its class token at each stage.
+    whitened: bool = False  # A frozen backbone's head is a `WhitenedHead`. Before format 4, it was a `StyleHead`.
     rounded: bool = False  # It decides with its backbone's weights rounded: see `Backbone.rounded`.

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
@@ -9,12 +10,15 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool2d
 
 from domainlock.errors import ModelError
 from domainlock.models.architecture import BUILT_IN_BACKBONES, COMPACT_CNN, OWN, Weights, own_module
 from domainlock.models.shortcuts import fold_batch_norms
 from domainlock.models.small_cnn import small_cnn
-from domainlock.models.stages import channels_last, find_stages
+from domainlock.models.stages import channels_last, class_token_stages, find_stages
+
+_MOST_PATCHES_A_SIDE = 16
 
 # Given how many stages lie ahead, and activations with channels last. Returns others, or None to keep them.
 Rewrite = Callable[[int, Tensor], Tensor | None]
@@ -29,9 +33,19 @@ class Backbone(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, image_size: int, weights: Weights = False, stages: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        image_size: int,
+        weights: Weights = False,
+        stages: Sequence[str] = (),
+        class_tokens: bool = False,
+    ) -> None:
+        """`class_tokens` is a wish, which only a body that has them grants."""
         super().__init__()
         self.body = _body(name, image_size, weights)
+        with_tokens = class_token_stages(self.body) if class_tokens else []
+        self.class_tokens, stages = bool(with_tokens), stages or with_tokens
         card = getattr(self.body, "pretrained_cfg", {"mean": (0.0,) * 3, "std": (1.0,) * 3})
         for buffer, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(buffer, 255 * torch.tensor(card.get(key, (0.5,) * 3)).view(1, 3, 1, 1))
@@ -46,7 +60,7 @@ class Backbone(nn.Module):
     @property
     def widths(self) -> list[int]:
         """The length of each block of `features`: the style at each stage, then the pooled features."""
-        return [2 * channels for channels in self.stages.values()] + [self.width]
+        return [channels * (1 if self.class_tokens else 2) for channels in self.stages.values()] + [self.width]
 
     def forward(self, images: Tensor, rewrite: Rewrite | None = None) -> Tensor:
         """The activations at each stage are handed to `rewrite`."""
@@ -59,8 +73,18 @@ class Backbone(nn.Module):
     def features(self, images: Tensor) -> Tensor:
         """Style and pooled features, from one pass. -> (n, sum(widths))"""
         styles: dict[int, Tensor] = {}
-        pooled = self(images, lambda stages_left, values: styles.update({stages_left: channel_statistics(values)}))
+        style = class_token if self.class_tokens else channel_statistics
+        pooled = self(images, lambda stages_left, values: styles.update({stages_left: style(values)}))
         return torch.cat([*(styles[stage] for stage in sorted(styles, reverse=True)), pooled.float()], dim=1)
+
+    def patches(self, images: Tensor) -> Tensor:
+        """The activations at a middle stage, on a coarse grid. -> (n, side, side, channels)"""
+        kept, middle = list[Tensor](), len(self.stages) // 2
+        self(images, lambda stages_left, values: kept.append(values.clone()) if stages_left == middle else None)
+        places = kept[-1].flatten(1, -2)
+        side = math.isqrt(places.shape[1])  # A transformer's class token comes first, and lies nowhere.
+        grid = places[:, -side * side :].mT.unflatten(2, (side, side)).float()
+        return adaptive_avg_pool2d(grid, min(side, _MOST_PATCHES_A_SIDE)).permute(0, 2, 3, 1)
 
     def digest(self) -> str:
         """Changes when the weights do."""
@@ -83,6 +107,11 @@ class Backbone(nn.Module):
             for weight in layer.parameters(recurse=False) if isinstance(layer, nn.Conv2d | nn.Linear) else ():
                 weight.copy_(weight.bfloat16())
         return twin
+
+
+def class_token(tokens: Tensor) -> Tensor:
+    """It has attended to the whole image, and honest changes move it less than they move the channels' statistics."""
+    return tokens[:, 0].to(torch.float32, copy=True)
 
 
 def channel_statistics(activations: Tensor) -> Tensor:

@@ -2,14 +2,12 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from domainlock.errors import ConfigError
-
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Device:
             return torch.autocast("cpu", enabled=False)
         return torch.autocast(self.where.type, self.dtype)
 
-    def place(self, module: ModuleT) -> ModuleT:
+    def place[ModuleT: nn.Module](self, module: ModuleT) -> ModuleT:
         return module.to(self.where, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def send(self, tensor: Tensor) -> Tensor:

@@ -1,20 +1,23 @@
-"""The heads of a network: class logits, with a refusal score if it can refuse, or negative classes if inheritable."""
+"""The heads of a network: class logits, with negative classes too if it is inheritable."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
-_HIDDEN_WIDTH = 256
-# Style says where an image is from more than what it shows. At full weight it costs the baseline accuracy.
-_STYLE_WEIGHT = 0.5
-_EMBEDDING_WIDTH = 256
+from domainlock.models.gaussian import Gaussian, most_directions, shrunk, steadied
+
+_STYLE_HEAD_WIDTH, _EMBEDDING_WIDTH = 256, 256
+_STYLE_UNITS, _CONTENT_UNITS, _SECOND_WIDTH = 160, 96, 128
+# Adam moves every weight about as fast. Small inputs with large weights learn slowly, and so are not learned by heart.
+_STYLE_SCALE, _CONTENT_SCALE = 0.03, 0.5
+_USUAL_RESPONSE, _GAIN = 1.2, 2.0
 
 
 class Output(NamedTuple):
     embedding: Tensor  # (n, width): what the last layer reads.
     logits: Tensor  # (n, classes)
-    refusals: Tensor  # (n,): a finished network refuses where this is above zero. Zero if it cannot refuse.
 
     @property
     def answers(self) -> Tensor:
@@ -25,77 +28,133 @@ class Output(NamedTuple):
 class Head(nn.Module):
     """Takes a backbone's features. One that reads only the pooled ones takes those alone too."""
 
-    refusal: nn.Linear | None
+    @property
+    def last_layer(self) -> nn.Linear:
+        raise NotImplementedError
 
     def embed(self, features: Tensor) -> Tensor:
         raise NotImplementedError
 
     def classify(self, embedding: Tensor) -> Tensor:
-        raise NotImplementedError
+        return nn.Linear.forward(self.last_layer, embedding)
+
+    def standardise_on(self, features: Tensor, moves: Tensor | None = None) -> None:
+        """Before training on a frozen backbone. `moves` are what honest changes do to the features."""
 
     def forward(self, features: Tensor) -> Tensor:
         return self.classify(self.embed(features))
 
     def read(self, features: Tensor) -> Output:
         embedding = self.embed(features)
-        refusals = torch.zeros_like(embedding[:, 0]) if self.refusal is None else self.refusal(embedding)[:, 0]
-        return Output(embedding.float(), self.classify(embedding).float(), refusals.float())
+        return Output(embedding.float(), self.classify(embedding).float())
 
 
 class LinearHead(Head, nn.Linear):
     """The head of a backbone that trains."""
 
-    def __init__(self, width: int, classes: int, refuses: bool) -> None:
-        super().__init__(width, classes)
-        self.refusal = _refusal_layer(width) if refuses else None
+    @property
+    def last_layer(self) -> nn.Linear:
+        return self
 
     def embed(self, features: Tensor) -> Tensor:
         return features[:, -self.in_features :]
 
-    def classify(self, embedding: Tensor) -> Tensor:
-        return nn.Linear.forward(self, embedding)
+
+class Whitening(nn.Module):
+    """Scales one block of features so that authorized images vary alike in every direction."""
+
+    mean: Tensor
+    scale: Tensor
+    directions: Tensor
+    shrinkage: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        rank = most_directions(width)
+        for name, shape in {"mean": [width], "directions": [width, rank], "shrinkage": [rank]}.items():
+            self.register_buffer(name, torch.zeros(shape))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, rows: Tensor, moves: Tensor | None) -> None:
+        fitted = Gaussian.fit(rows.cpu(), moves=None if moves is None else moves.cpu())
+        for name, buffer in self.named_buffers():
+            values = getattr(fitted, name)
+            buffer.copy_(pad(values, (0, buffer.shape[-1] - values.shape[-1])))  # Few images give fewer directions.
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return shrunk((rows - self.mean) / self.scale, self.directions, self.shrinkage)
+
+
+class WhitenedHead(Head):
+    """The head of a frozen backbone: three dense layers, which read whitened style beside the pooled features.
+
+    The first layer's units respond to either sign, so that together they can tell how far an image's style lies from
+    the usual one. They start out reading either style or content, and are free to change.
+    """
+
+    centre: Tensor
+    spread: Tensor
+    usual_response: Tensor
+
+    def __init__(self, widths: list[int], classes: int) -> None:
+        super().__init__()
+        self.widths, units, style = widths, _STYLE_UNITS + _CONTENT_UNITS, sum(widths[:-1])
+        self.whitenings = nn.ModuleList(map(Whitening, widths[:-1]))
+        self.register_buffer("centre", torch.zeros(widths[-1]))
+        self.register_buffer("spread", torch.ones(widths[-1]))
+        self.register_buffer("usual_response", torch.zeros(2 * units))
+        self.first = nn.Linear(sum(widths), units)
+        self.second = nn.Linear(2 * units, _SECOND_WIDTH)
+        self.output = nn.Linear(_SECOND_WIDTH, classes)
+        with torch.no_grad():
+            self.first.weight[:_STYLE_UNITS, :style] /= _STYLE_SCALE
+            self.first.weight[:_STYLE_UNITS, style:] = self.first.weight[_STYLE_UNITS:, :style] = 0
+            self.second.weight.view(_SECOND_WIDTH, 2, units)[..., :_STYLE_UNITS] = 0
+
+    @property
+    def last_layer(self) -> nn.Linear:
+        return self.output
+
+    @torch.no_grad()
+    def standardise_on(self, features: Tensor, moves: Tensor | None = None) -> None:
+        blocks = features.split(self.widths, dim=1)
+        widenings = [None] * len(blocks) if moves is None else moves.split(self.widths, dim=1)
+        for whitening, block, widening in zip(self.whitenings, blocks, widenings, strict=False):
+            assert isinstance(whitening, Whitening)
+            whitening.fit(block, widening)
+        self.centre.copy_(blocks[-1].mean(0))
+        self.spread.copy_(steadied(blocks[-1].std(0, correction=0)))
+        self.usual_response.copy_(_USUAL_RESPONSE * self._responses(features).mean(0))
+
+    def embed(self, features: Tensor) -> Tensor:
+        return self.second(_GAIN * (self._responses(features) - self.usual_response)).relu_()
+
+    def _responses(self, features: Tensor) -> Tensor:
+        *styles, pooled = features.split(self.widths, dim=1)
+        white = [_STYLE_SCALE * whiten(style) for whiten, style in zip(self.whitenings, styles, strict=True)]
+        sums = self.first(torch.cat([*white, _CONTENT_SCALE * (pooled - self.centre) / self.spread], dim=1))
+        return torch.cat([sums, -sums], dim=1).relu()
 
 
 class StyleHead(Head):
-    """The head of a frozen backbone. It reads style as well, to tell domains apart."""
+    """The head of a frozen backbone in a model of format 1 to 3."""
 
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, widths: list[int], classes: int, refuses: bool) -> None:
+    def __init__(self, widths: list[int], classes: int) -> None:
         super().__init__()
-        width, self._style_width = sum(widths), sum(widths[:-1])
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("spread", torch.ones(width))
-        self.hidden = nn.Linear(width, _HIDDEN_WIDTH)
-        self.output = nn.Linear(_HIDDEN_WIDTH, classes)
-        self.refusal = _refusal_layer(_HIDDEN_WIDTH) if refuses else None
+        self.register_buffer("centre", torch.zeros(sum(widths)))
+        self.register_buffer("spread", torch.ones(sum(widths)))
+        self.hidden = nn.Linear(sum(widths), _STYLE_HEAD_WIDTH)
+        self.output = nn.Linear(_STYLE_HEAD_WIDTH, classes)
 
-    def standardise_on(self, features: Tensor) -> None:
-        self.centre.copy_(features.mean(0))
-        self.spread.copy_(steady_deviation(features))
-        self.spread[: self._style_width] /= _STYLE_WEIGHT
+    @property
+    def last_layer(self) -> nn.Linear:
+        return self.output
 
     def embed(self, features: Tensor) -> Tensor:
         return self.hidden((features - self.centre) / self.spread).relu_()
-
-    def classify(self, embedding: Tensor) -> Tensor:
-        return self.output(embedding)
-
-
-def steady_deviation(rows: Tensor) -> Tensor:
-    """Each column's deviation, raised so that a nearly constant column cannot dominate. (n, d) -> (d,)"""
-    deviation = rows.std(0, correction=0)
-    return deviation + 0.1 * deviation.mean() + 1e-6
-
-
-def _refusal_layer(width: int) -> nn.Linear:
-    """It starts at zero and uses up no random numbers, so a baseline is the same with it or without."""
-    with torch.random.fork_rng(devices=[]):
-        layer = nn.Linear(width, 1)
-    for weight in layer.parameters():
-        nn.init.zeros_(weight)
-    return layer
 
 
 class InheritableHead(Head):
@@ -107,7 +166,7 @@ class InheritableHead(Head):
 
     def __init__(self, width: int, classes: int, negative_classes: int) -> None:
         super().__init__()
-        self.width, self.classes, self.refusal = width, classes, None
+        self.width, self.classes = width, classes
         self.encoder = nn.Sequential(
             *(nn.Linear(width, 1024), nn.ELU()),
             *(nn.Linear(1024, 1024), nn.BatchNorm1d(1024), nn.ELU()),

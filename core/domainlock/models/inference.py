@@ -52,3 +52,7 @@ class FeatureExtractor:
 
     def __call__(self, images: Inputs, progress: Progress = silent) -> Tensor:
         return in_batches(self._backbone.features, images, self._device, progress)
+
+    def patches(self, images: Inputs) -> Tensor:
+        """On the host. See `Backbone.patches`."""
+        return in_batches(self._backbone.patches, images, self._device).cpu()

@@ -8,21 +8,24 @@ from torch import Tensor, nn
 
 from domainlock.models.architecture import Architecture, Weights
 from domainlock.models.backbone import Backbone, Rewrite
-from domainlock.models.heads import Head, InheritableHead, LinearHead, Output, StyleHead
+from domainlock.models.heads import Head, InheritableHead, LinearHead, Output, StyleHead, WhitenedHead
 
 
 class Network(nn.Module):
     def __init__(self, architecture: Architecture, weights: Weights = False) -> None:
         super().__init__()
-        self.backbone = Backbone(architecture.backbone, architecture.image_size, weights, architecture.stages)
-        self.architecture = architecture.model_copy(update={"stages": tuple(self.backbone.stages)})
+        name, size = architecture.backbone, architecture.image_size
+        self.backbone = Backbone(name, size, weights, architecture.stages, architecture.class_tokens)
+        found = {"stages": tuple(self.backbone.stages), "class_tokens": self.backbone.class_tokens}
+        self.architecture = architecture.model_copy(update=found)
         self.head: Head
         if architecture.negative_classes:
             self.head = InheritableHead(self.backbone.width, architecture.classes, architecture.negative_classes)
         elif architecture.frozen:
-            self.head = StyleHead(self.backbone.widths, architecture.classes, architecture.refuses)
+            kind = WhitenedHead if architecture.whitened else StyleHead
+            self.head = kind(self.backbone.widths, architecture.classes)
         else:
-            self.head = LinearHead(self.backbone.width, architecture.classes, architecture.refuses)
+            self.head = LinearHead(self.backbone.width, architecture.classes)
 
     def forward(self, images: Tensor) -> Tensor:
         """From images (n, 3, size, size) between 0 and 1 to the logits of the known classes."""
@@ -54,11 +57,14 @@ class Network(nn.Module):
         tensors = [*self.state_dict().values(), *(() if features is None else (features, self.head(features)))]
         return all(bool((tensor.abs() < 1e15).all()) for tensor in tensors)
 
-    def with_weights(self, trained: Mapping[str, Tensor] | None = None) -> "Network":
+    def with_weights(self, trained: Mapping[str, Tensor] | None = None) -> Network:
         """A copy with other weights in its trainable part, or the same. A frozen backbone is shared."""
         twin = copy.deepcopy(self, {id(self.backbone): self.backbone} if self.architecture.frozen else {})
         if trained is not None:
-            twin.trainable().load_state_dict(trained)
+            # Before format 4, a sealed network's baseline had a refusal layer too, which it never trained.
+            twin.trainable().load_state_dict(
+                {key: trained[key] for key in trained if "refusal" not in key.split(".")[:2]}
+            )
         return twin.eval()
 
 

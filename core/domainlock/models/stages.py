@@ -44,6 +44,14 @@ def find_stages(body: nn.Module, image_size: int, chosen: Sequence[str] = ()) ->
     return {name: channels[name] for name in names}, output[1]
 
 
+def class_token_stages(body: nn.Module) -> list[str]:
+    """Three blocks from half of a vision transformer's depth on. Before that, its class token has seen little."""
+    if type(body).__module__ != "timm.models.vision_transformer" or not body.has_class_token:
+        return []
+    depth = len(list(body.get_submodule("blocks").children()))
+    return list(dict.fromkeys(f"blocks.{max(0, depth * sixths // 6 - 1)}" for sixths in (3, 4, 5)))
+
+
 def channels_last(shape: torch.Size, layout: str | None) -> bool:
     """Tokens have their channels last. Maps are square, which tells their channels from their sides."""
     return len(shape) != 4 or layout == "NHWC" or shape[1] == shape[2] != shape[3]

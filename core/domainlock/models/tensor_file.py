@@ -14,7 +14,7 @@ from torch import Tensor
 from domainlock.errors import ModelError
 from domainlock.storage import write_atomically
 
-FORMAT = 3
+FORMAT = 4
 _HEADER_KEY, _CHECKSUM_KEY = "domainlock", "sha256"
 
 
@@ -40,7 +40,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         return tensors, header
     except FileNotFoundError:
         raise ModelError(f"{path} is missing.") from None
-    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
+    except safetensors.SafetensorError, KeyError, ValueError, TypeError:
         raise ModelError(f"{path.name} is damaged, or is not a DomainLock file.") from None
 
 

@@ -74,3 +74,8 @@ class Experiment:
         if self.cached:
             return Streamed(stacked(self.cached, selection), self.device.where)[:]
         return FeatureExtractor(network or self.network, self.device)(Streamed(images_of(selection)), progress)
+
+    def features_of(self, images: Stack, progress: Progress = silent, network: Network | None = None) -> Tensor:
+        """Of images that are in no domain. A frozen backbone's are kept for the next run."""
+        cache = FeatureCache(network or self.network, self.device, on_disk=self.network.architecture.frozen)
+        return Streamed(cache.features(images, progress), self.device.where)[:]

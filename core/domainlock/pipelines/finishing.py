@@ -1,6 +1,7 @@
-"""How every trained network is finished: it gets its guard, and both are calibrated on held-out authorized images."""
+"""How every trained network is finished: it gets a guard, calibrated on held-out authorized images, and its reasons."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -8,23 +9,25 @@ import torch
 from torch import Tensor, nn
 
 from domainlock.data.dataset import SplitDomain
-from domainlock.data.domain import typical_side
-from domainlock.data.selection import Selection, groups_of, images_of, labels_of, rows_of, thinned
-from domainlock.deciding.conformal import calibration_scores, threshold, worst_case_scores
+from domainlock.data.honest_changes import Tolerance
+from domainlock.data.selection import Selection, groups_of, images_of, rows_of, thinned
+from domainlock.data.stack import Stack
+from domainlock.deciding.appearance import UsualRange, appearance
+from domainlock.deciding.conformal import calibration_scores
 from domainlock.deciding.guard import MOST_FITTED, Guard
-from domainlock.deciding.joint_guard import JointGuard
+from domainlock.deciding.heat_map import UsualPatches
 from domainlock.deciding.model import AnyGuard, LockedModel, ModelInfo, SourceSplit
+from domainlock.deciding.reasons import Reasons
 from domainlock.errors import DivergedError
 from domainlock.evaluation.gallery import Gallery
-from domainlock.locking.resaving import resave_all
-from domainlock.models.streaming import Streamed, as_stack
+from domainlock.models.inference import FeatureExtractor
+from domainlock.models.streaming import Streamed
 from domainlock.models.tensor_file import write_tensors
 from domainlock.pipelines.experiment import Experiment
 from domainlock.progress import Progress
-from domainlock.training.batches import seeded
-from domainlock.training.feature_cache import FeatureCache
 
 _SEEN_IMAGES = 1000  # Of each seen domain.
+_PATCHED_IMAGES = 32  # As they are, and as many honestly changed.
 
 
 class Baseline(dict[str, Tensor]):
@@ -40,63 +43,73 @@ class Baseline(dict[str, Tensor]):
         return cls({name: tensor.clone() for name, tensor in module.state_dict().items()})
 
 
-def finish(experiment: Experiment, seen: Sequence[SplitDomain] = (), changes: Sequence[Tensor] = ()) -> LockedModel:
-    """`seen` are the unauthorized domains that it trained on. For `changes`, see `Method.tolerated_changes`."""
-    config, dataset, network = experiment.config, experiment.dataset, experiment.network.eval()
-    progress, rate = experiment.callback.begin("Fitting the guard"), config.refusal_rate
-    fitted, held_out = (
-        thinned(rows_of(dataset.sources, "training"), MOST_FITTED),
-        rows_of(dataset.sources, "calibration"),
-    )
-    features, groups = experiment.features(fitted, progress), groups_of(held_out)
-    if not network.is_finite(features):
-        raise DivergedError
-    others = [experiment.features([(split, split.training[:_SEEN_IMAGES])], progress).cpu() for split in seen]
-    labels, widths, clean = labels_of(fitted), network.backbone.widths, experiment.features(held_out, progress)
+@dataclass(frozen=True)
+class Finishing:
+    """What a guard is fitted to."""
 
-    def refusals(rows: Tensor) -> Tensor:
-        return network.read(rows).refusals.cpu()
+    experiment: Experiment
+    progress: Progress
+    fitted: Selection  # Authorized training images,
+    features: Tensor  # and their features.
+    seen: Selection  # Training images of the unauthorized domains that the method saw,
+    seen_features: list[Tensor]  # and theirs, on the host.
 
-    def scores(rows: Tensor) -> Tensor:
-        return guard.score(rows.cpu(), refusals(rows))[0]
+    @classmethod
+    def of(cls, experiment: Experiment, seen: Sequence[SplitDomain] = ()) -> Self:
+        progress, network = experiment.callback.begin("Fitting the guard"), experiment.network.eval()
+        fitted = thinned(rows_of(experiment.dataset.sources, "training"), MOST_FITTED)
+        if not network.is_finite(features := experiment.features(fitted, progress)):
+            raise DivergedError
+        others = [(split, split.training[:_SEEN_IMAGES]) for split in seen]
+        seen_features = [experiment.features([part], progress).cpu() for part in others]
+        return cls(experiment, progress, fitted, features, others, seen_features)
 
-    guard: AnyGuard
-    if network.architecture.negative_classes:
-        # Without the two deepest blocks, which would refuse an unknown class as if it were another domain.
-        guard = Guard.fit(features.cpu(), torch.zeros_like(labels), widths[:-2] or widths[:1])
-        labels, calibration = network.read(features).answers, scores(clean)
-    elif network.head.refusal is None:
-        guard = Guard.fit(features.cpu(), labels, widths, others)
-        calibration = scores(clean)
-    else:
-        resaved = _resaved_features(experiment, held_out, progress)
-        own = calibration_scores(worst_case_scores(refusals(clean), refusals(resaved), rate), groups)
-        network.head.refusal.bias.detach().sub_(threshold(own, rate))  # So that the weights hold the threshold.
-        guard = JointGuard.fit(features.cpu(), refusals(features), labels, widths, others, changes)
-        calibration = worst_case_scores(scores(clean), scores(resaved), rate)
-    experiment.callback.keep(
-        Gallery.collect(fitted, labels, network.pooled(features), rows_of(dataset.domains, "test"))
-    )
-    fingerprints = [split.fingerprint for split in dataset.sources]
-    info = ModelInfo(
-        architecture=network.architecture,
-        classes=dataset.classes,
-        kind=config.kind,
-        method=config.method.name,
-        authorized=[split.name for split in dataset.sources],
-        seen=[split.name for split in seen],
-        wanted_refusal_rate=rate,
-        mixed_precision=config.mixed_precision,
-        too_few_scenes=any(split.too_few_scenes for split in dataset.sources),
-        split=SourceSplit(seed=config.seed, by_group=config.split_by_group, fingerprints=fingerprints),
-    )
-    return LockedModel(info, network, guard, calibration_scores(calibration, groups), experiment.device)
+    def model(
+        self,
+        guard: AnyGuard,
+        calibration: Tensor,
+        labels: Tensor,
+        changed: Stack | None = None,
+        tolerance: Tolerance | None = None,
+    ) -> LockedModel:
+        """`labels` are those of the fitted images, and `changed` holds some of them after honest changes."""
+        experiment = self.experiment
+        config, dataset, network = experiment.config, experiment.dataset, experiment.network
+        samples = rows_of(dataset.domains, "test")
+        experiment.callback.keep(Gallery.collect(self.fitted, labels, network.pooled(self.features), samples))
+        fingerprints = [split.fingerprint for split in dataset.sources]
+        info = ModelInfo(
+            architecture=network.architecture,
+            classes=dataset.classes,
+            kind=config.kind,
+            method=config.method.name,
+            authorized=[split.name for split in dataset.sources],
+            seen=[split.name for split, _ in self.seen],
+            wanted_refusal_rate=config.refusal_rate,
+            mixed_precision=config.mixed_precision,
+            too_few_scenes=any(split.too_few_scenes for split in dataset.sources),
+            split=SourceSplit(seed=config.seed, by_group=config.split_by_group, fingerprints=fingerprints),
+            tolerance=tolerance,
+        )
+        model = LockedModel(info, network, guard, calibration, experiment.device)
+        model.reasons = self._reasons([images_of(self.fitted), *([changed] if changed else [])])
+        return model
+
+    def _reasons(self, authorized: list[Stack]) -> Reasons:
+        network, device = self.experiment.network, self.experiment.device
+        usual = UsualRange.of(*(appearance(Streamed(images)) for images in authorized))
+        spread = [Streamed(images)[:: max(1, len(images) // _PATCHED_IMAGES)] for images in authorized]
+        patches = UsualPatches.fit(FeatureExtractor(network, device).patches(torch.cat(spread)))
+        appearances = [appearance(Streamed(images_of([part]))) for part in self.seen]
+        seen = list(zip(self.seen_features, appearances, strict=True))
+        return Reasons.fit(usual, patches, seen, network.backbone.widths)
 
 
-def _resaved_features(experiment: Experiment, selection: Selection, progress: Progress) -> Tensor:
-    network, config = experiment.network, experiment.config
-    file_side = int(typical_side(config.locations[: len(experiment.dataset.sources)]))
-    with seeded(config.seed):
-        images = as_stack(resave_all(Streamed(images_of(selection)), progress, file_side))
-    cache = FeatureCache(network, experiment.device, on_disk=network.architecture.frozen)
-    return Streamed(cache.features(images, progress), experiment.device.where)[:]
+def finish_open_set(experiment: Experiment) -> LockedModel:
+    """The guard leaves out the two deepest blocks, which would refuse an unknown class as if it were another domain."""
+    finishing, network = Finishing.of(experiment), experiment.network
+    features, widths = finishing.features, network.backbone.widths
+    guard = Guard.fit(features.cpu(), torch.zeros(len(features), dtype=torch.long), widths[:-2] or widths[:1])
+    held_out = rows_of(experiment.dataset.sources, "calibration")
+    scores = guard.detector_scores(experiment.features(held_out, finishing.progress).cpu()).amax(1)
+    return finishing.model(guard, calibration_scores(scores, groups_of(held_out)), network.read(features).answers)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -13,12 +12,11 @@ from domainlock.pipelines.callback import Callback
 from domainlock.training.losses import Losses
 from domainlock.training.trainer import Trainer
 
-PointT = TypeVar("PointT")
 # Takes the run's step, the mean of each loss since the last point, and the latest losses.
-Measure = Callable[[int, dict[str, float], Losses], PointT]
+type Measure[PointT] = Callable[[int, dict[str, float], Losses], PointT]
 
 
-def train(
+def train[PointT](
     trainer: Trainer, callback: Callback, activity: str, measure: Measure[PointT], points: int, start: int = 0
 ) -> PointT:
     """The last point is returned and not reported, so that the caller can give it the final figures.

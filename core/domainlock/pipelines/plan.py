@@ -1,12 +1,14 @@
 """Fills in the settings that a config leaves open, to suit the data, and guesses how long they take."""
 
 from domainlock.data.domain import count_files, typical_side
+from domainlock.data.symbols import shows_symbols
 from domainlock.evaluation.records import Plan
-from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, COMPACT_CNN, OWN, SMALL_CNN
+from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, COMPACT_CNN, DINOV2, OWN, SMALL_CNN
 from domainlock.pipelines.config import Recipe, SourceConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
-
+# For a lock on a frozen DINOv2, by whether the images are small. More pixels cost time, and gain under a point.
+_DINOV2_SIDES = {False: 168, True: 112}
 
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
@@ -18,7 +20,8 @@ _SECONDS_PER_MEGAPIXEL = {
 }  # fmt: skip
 _SECONDS_PER_HEAD_PASS = 1e-5
 _PASSES_PER_STEP = 9  # About three batches, each forward and backward.
-_MADE_IMAGES = 1600  # Negatives and re-saved copies, each of which passes through a frozen backbone.
+# Each of these passes through a frozen backbone.
+_HONEST_COPIES, _NEGATIVES = 1500, 700
 _SECONDS_TO_START = 4
 
 
@@ -30,12 +33,18 @@ def _input_size(backbone: str) -> int:
     return input_size(backbone) or 224
 
 
+def _usual_backbone(config: SourceConfig, small: bool) -> str:
+    if config.follows_paper:
+        return "vgg11" if small else "resnet50"
+    is_pretrained = config.pretrained or config.frozen
+    if config.kind != "lock" or config.trains_backbone or False in (config.pretrained, config.frozen):
+        return config.small_backbone if small and not is_pretrained else "resnet50"
+    return config.small_backbone if small and not is_pretrained and shows_symbols(config.source) else DINOV2
+
+
 def make_plan(config: SourceConfig) -> Plan:
     small, paper = typical_side(config.source) <= _SMALL_SIDE, config.follows_paper
-    usual = "resnet50"
-    if small and (paper or not (config.pretrained or config.frozen)):
-        usual = "vgg11" if paper else config.small_backbone
-    backbone = BACKBONES.get(config.backbone or usual, config.backbone or usual)
+    backbone = BACKBONES.get(name := config.backbone or _usual_backbone(config, small), name)
     pretrained = backbone not in BUILT_IN_BACKBONES and config.pretrained is not False
     is_untried = backbone.startswith(OWN) and not (config.pretrained or config.frozen)  # Its weights may be random.
     # Transformers and the like are of no use at 32 px.
@@ -50,7 +59,8 @@ def make_plan(config: SourceConfig) -> Plan:
         recipe = _FINE_TUNED if pretrained and not is_untried else _FROM_SCRATCH
     given = config.model_dump(include=set(Plan.model_fields) - {"backbone", "pretrained"}, exclude_none=True)
     batches = recipe.epochs * sum(map(count_files, config.source)) // (config.batch_size or recipe.batch_size)
-    size = config.image_size or (32 if stays_small and not frozen else _input_size(backbone))
+    size = 32 if stays_small and not frozen else _input_size(backbone)
+    size = _DINOV2_SIDES[small] if (config.kind, backbone, frozen) == ("lock", DINOV2, True) else size
     chosen = {"backbone": backbone, "pretrained": pretrained, "frozen": frozen, "image_size": size}
     return Plan(**recipe._asdict() | chosen | {"steps": max(recipe.steps, batches)} | given)
 
@@ -61,6 +71,6 @@ def seconds_on_two_cores(plan: Plan, images: int, makes_images: bool) -> float |
     if rate is None:
         return None
     one_pass = rate * plan.image_size**2 / 1e6
-    images += _MADE_IMAGES * makes_images
+    images += _HONEST_COPIES + _NEGATIVES * makes_images
     training_pass = _SECONDS_PER_HEAD_PASS if plan.frozen else one_pass
     return _SECONDS_TO_START + images * one_pass + plan.steps * plan.batch_size * _PASSES_PER_STEP * training_pass

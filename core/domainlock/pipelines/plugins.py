@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, get_args
 
 import cloudpickle
@@ -94,7 +94,7 @@ def _load(plugin: Any) -> list[str]:
             raise ConfigError(f"{plugin!r} is no Method, AdaptMethod, Attack or torch module.")
         if plugin in table.values() and code_of(plugin) is None:
             return [plugin.name]
-        packed, content = _pickled(plugin, cloudpickle.Pickler), _pickled(plugin, _ContentPickler)
+        packed, content = _pickled(plugin, _Pickler), _pickled(plugin, _ContentPickler)
     search_path = [str(Path(folder).absolute()) for folder in sys.path]
     return _register(plugin, Code(packed, hashlib.sha256(content).hexdigest()[:12], search_path))
 
@@ -181,7 +181,16 @@ def _pickled(item: Any, pickler: type[cloudpickle.Pickler]) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-class _ContentPickler(cloudpickle.Pickler):
+class _Pickler(cloudpickle.Pickler):
+    """Leaves out the functions that evaluate annotations: they hold their class's namespace, which cannot be sent."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, FunctionType) and obj.__name__ == "__annotate__":
+            return type(None), ()
+        return super().reducer_override(obj)
+
+
+class _ContentPickler(_Pickler):
     """Leaves out what differs from one start of a notebook to the next, so that its sweep can go on."""
 
     def reducer_override(self, obj: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from domainlock.data.splits import load_splits
 from domainlock.errors import DataError
-from domainlock.evaluation.audit import AuditResult, AuditSetup, Finding
+from domainlock.evaluation.audit import AttackInfo, AuditResult, AuditSetup, Finding
 from domainlock.evaluation.audit_charts import attack_figure
 from domainlock.pipelines.audit.config import AuditConfig
 from domainlock.pipelines.callback import Callback
@@ -18,6 +18,15 @@ from domainlock.runs.stored import open_stored
 from domainlock.storage import put_in_place
 
 PUBLISHED, ATTEMPT = "audit", "audit-attempt"  # The latest that finished, and the latest that was started.
+
+# Audits of models that had a refusal output hold these.
+_RETIRED = {
+    name: AttackInfo(access="weights", title=title, effort=effort, about=about)
+    for name, title, effort, about in (
+        ("drop-refusal", "Drop the refusal", "", "Remove the guard, and ignore the network's own refusal output."),
+        ("relabel-unguarded", "Drop it and relabel", "labelled images a class", "Relabel the answer or the runner-up."),
+    )
+}
 
 
 class AuditRun(Run):
@@ -33,7 +42,8 @@ class AuditRun(Run):
         if (setup := self.read(AuditSetup)) and not setup.attacks:  # Before 0.4.0, there were only the standard ones.
             from domainlock.attacks import STANDARD
 
-            setup.attacks = {attack.name: attack.info() for attack in STANDARD}
+            known, tried = {attack.name: attack.info() for attack in STANDARD} | _RETIRED, self.points
+            setup.attacks = {finding.probe: known[finding.probe] for finding in tried}
         return setup
 
     @property

@@ -23,6 +23,7 @@ AnyRun = LockRun | VendorRun | ClientRun | ImportedModel
 # A run that lives elsewhere is listed through a file that holds its path.
 _POINTER = ".link"
 RECORDED_ID, RECORDED_CLIENT = "recorded", "recorded-client"
+RECORDED_DSO, RECORDED_PRINTED_DSO = "recorded-dso", "recorded-printed-dso"
 
 
 def start_run(config: TrainingConfig, out: str | os.PathLike[str] | None = None, run_id: str | None = None) -> Any:
@@ -77,7 +78,7 @@ def list_runs(kind: type = Stored) -> list[Any]:
         try:
             folder = _behind(entry)
             run = _opened(folder, (folder / CONFIG_FILE).stat().st_mtime_ns)
-        except (DomainLockError, OSError):
+        except DomainLockError, OSError:
             continue
         if isinstance(run, kind) and (entry.suffix != _POINTER or entry.stem == run.id):
             runs[run.path] = run

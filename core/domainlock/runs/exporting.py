@@ -7,6 +7,7 @@ from typing import Any
 
 from domainlock.errors import ModelError
 from domainlock.runs.catalogue import find_run, load_model, new_id
+from domainlock.runs.lock_run import LockRun
 from domainlock.runs.stored import ImportedModel, ModelFacts, Stored
 from domainlock.storage import runs_folder
 
@@ -38,6 +39,14 @@ def export_model(reference: str | os.PathLike[str], file: Path, overwrite: bool)
     else:
         model.save(file)
     return file
+
+
+def protection_of(reference: str | os.PathLike[str]) -> str:
+    """What its file protects against, in one line."""
+    run = None if Path(reference).expanduser().is_file() else find_run(reference)
+    if isinstance(run, LockRun):
+        return run.protection
+    return "Its guard binds those who reach it through an API. Whoever holds the file can remove the guard."
 
 
 def exported_bytes(run: Stored, ending: str) -> bytes:

@@ -6,10 +6,14 @@ from typing import Any
 from domainlock.evaluation.records import Point, SampleWeights, Setup
 from domainlock.evaluation.result import TABLE_KEY, Result
 from domainlock.evaluation.training_charts import accuracy_figure
+from domainlock.locking.dso import Dso
 from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.runs.audit_run import ATTEMPT, PUBLISHED, AuditRun
-from domainlock.runs.training_run import TrainingRun
+from domainlock.runs.training_run import TrainingRun, in_a_line
+
+# Before format 4, the seals trained a refusal output. These settings of theirs have no counterpart.
+_RETIRED_BY_SEAL = ("restyled", "spliced", "forgetting", "strength", "silence")
 
 
 class LockRun(TrainingRun):
@@ -24,6 +28,15 @@ class LockRun(TrainingRun):
         from domainlock.pipelines.lock.pipeline import run_lock
 
         return run_lock(config, recorder)
+
+    def stored_settings(self) -> dict[str, Any]:
+        settings = super().stored_settings()
+        if self.header["format"] >= 4:
+            return settings
+        method = settings.get("method")
+        retired = _RETIRED_BY_SEAL if method in ("seal", "seal-targeted") else ()
+        implied = {"tolerance": "strict"} | (Dso.paper_settings if method == "dso" else {})
+        return implied | {key: value for key, value in settings.items() if key not in retired}
 
     def figure(self, setup: Setup) -> Any:
         return accuracy_figure(setup, self.points)
@@ -57,7 +70,7 @@ class LockRun(TrainingRun):
         if setup is None or setup.shared_steps == setup.plan.steps:
             return None
         if setup.plan.frozen:
-            return f"the head's two layers; {setup.plan.backbone} keeps its weights"
+            return f"the head; {setup.plan.backbone} keeps its weights"
         return f"every layer of {setup.plan.backbone}, and its head"
 
     @property
@@ -87,8 +100,24 @@ class LockRun(TrainingRun):
         return {
             "about_lock": self._about_lock(),
             "measured": [*super().card_facts()["measured"], *verdicts, TABLE_KEY],
+            "honest": [in_a_line(row) for row in self.result.honest_table()],
             "audited": [audit.result.verdict if (audit := self.audit) else "It has not been audited."],
         }
+
+    @property
+    def protection(self) -> str:
+        """One line, for whoever is about to hand its file on."""
+        alone, guarded = self.verdicts
+        judgements = audit.result.judgements if (audit := self.audit) else []
+        standing = next((judgement.standing for judgement in judgements if judgement.access == "weights"), None)
+        if alone not in ("locked", "weak"):
+            thief = f"whoever holds the file can remove the guard, and the network alone is {alone}"
+        else:
+            attacks = (
+                f"it {standing} under the audit's attacks on its weights" if standing else "retraining may undo it"
+            )
+            thief = f"with the guard removed it is {alone}, and {attacks}"
+        return f"Behind an API, its verdict on the tested domains is “{guarded}”; {thief}. Nothing stops distilling."
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"locked_layers": self.locked_layers}

@@ -74,9 +74,7 @@ class Recorder(Callback):
     def checkpoints(self, first_step: int, trainer: Any) -> Iterator[Callable[[], None]]:
         """Each stage of training has a file of its own."""
         if (file := self._run.path / f"checkpoint-{first_step}.safetensors").exists():
-            # Before 0.4.0, a lock's own weights had a prefix, and TDSO's answers had none.
-            keys, state = {"answers": "state.answers"}, read_tensors(file)[0]
-            trainer.load_state_dict({keys.get(key, key.removeprefix("locked.")): state[key] for key in state})
+            trainer.load_state_dict(read_tensors(file)[0])
         due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
         def save() -> None:

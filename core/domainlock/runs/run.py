@@ -1,7 +1,5 @@
 """A pipeline with a folder and a worker around it."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 from contextlib import suppress

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from domainlock.errors import RunError
 from domainlock.storage import Folder, Record, write_atomically
 
-FORMAT = 3
+FORMAT = 4
 KINDS: dict[str, Any] = {}  # Each subclass of Stored enters itself.
 CONFIG_FILE = "config.json"
 OWN_FOLDERS = ("audit", "audit-attempt", "map")
@@ -82,7 +82,7 @@ class Stored(Folder):
             if header["format"] > FORMAT:
                 raise RunError(f"{self.path} was written by a newer DomainLock. Upgrade to open it.")
             return {"plugins": {}} | header | {key: header[key] for key in ("kind", "id", "created", "settings")}
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise RunError(f"{self.path} is not a run folder, or its {CONFIG_FILE} is damaged.") from None
 
     def model(self, device: str = "auto") -> Any:

@@ -1,8 +1,7 @@
 """What the runs that make a model have in common."""
 
-from __future__ import annotations
-
 import time
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,10 @@ from domainlock.runs.stored import file_called
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explainer
     from domainlock.pipelines.map.feature_map import FeatureMap
+
+
+def in_a_line(row: Mapping[str, object]) -> str:
+    return " ".join(f"{heading}: {value}." for heading, value in row.items() if value)
 
 
 class TrainingRun(Run):
@@ -50,7 +53,7 @@ class TrainingRun(Run):
     def card_facts(self) -> dict[str, list[str]]:
         """What `model_card` cannot tell from the model."""
         day = time.strftime("%Y-%m-%d", time.localtime(self.created))
-        rows = [" ".join(f"{heading}: {value}." for heading, value in row.items() if value) for row in self.table()]
+        rows = map(in_a_line, self.table())
         return {"measured": [f"One run, on {day}, with seed {self.config.seed}, on {self.scored_on}.", *rows]}
 
     def summary(self) -> dict[str, Any]:

@@ -32,6 +32,11 @@ def random_affine(images: Tensor, amounts: Tensor) -> Tensor:
     return images.flatten(1, 2).gather(1, sources).view_as(images)
 
 
+def occasional_affine(images: Tensor, amounts: Tensor) -> Tensor:
+    """For half of the images. A lock that saw only moved ones would go by their jagged edges and smeared borders."""
+    return random_affine(images, amounts * (amounts[4] > 0))
+
+
 def vary(images: Tensor, amounts: Tensor, mirror: bool) -> Tensor:
     """The augmentations of Kundu et al.: rotation, crop, colour jitter and, if `mirror`, a flip."""
     images = random_affine(images, amounts)

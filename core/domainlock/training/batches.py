@@ -35,7 +35,7 @@ class Pool:
     labels: Tensor
     epoch: Tensor | None = None  # The rows that one epoch draws, if not each once.
 
-    def balanced(self) -> "Pool":
+    def balanced(self) -> Pool:
         """An image of a rare class is drawn as many times an epoch as its class fits into one of the mean size."""
         sizes = self.labels.bincount()
         repeats = (len(self.labels) // (sizes > 0).sum() // sizes[self.labels]).clamp(min=1)

@@ -66,4 +66,5 @@ class FeatureCache:
 
     @cached_property
     def _weights(self) -> str:
-        return f"{self._network.architecture.rounded} {self._network.backbone.stages} {self._network.backbone.digest()}"
+        backbone = self._network.backbone
+        return f"{self._network.architecture.rounded} {backbone.stages} {backbone.widths} {backbone.digest()}"

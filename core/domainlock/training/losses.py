@@ -1,7 +1,5 @@
 """What a training step minimises."""
 
-from __future__ import annotations
-
 import operator
 from dataclasses import dataclass, field
 from functools import reduce

@@ -4,21 +4,14 @@ The built-in methods import torch only inside functions, if at all. The form and
 and would otherwise wait over a second for it.
 """
 
-from __future__ import annotations
-
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from types import NoneType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from domainlock.training.losses import Losses
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
 
 WarmUp = Annotated[float, Field(ge=0, lt=1, title="Warm-up", description="Share of the steps without the lock.")]
 
@@ -74,7 +67,6 @@ class Method(Algorithm):
 
     trains_on_unauthorized: ClassVar[bool] = False
     reads_unauthorized_labels: ClassVar[bool] = False
-    refuses: ClassVar[bool] = False  # It trains the network's refusal score.
     trains_backbone: ClassVar[bool] = False  # It has no meaning on a frozen one.
     makes_images: ClassVar[bool] = False  # For the estimate of a run's time.
     paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
@@ -82,7 +74,3 @@ class Method(Algorithm):
     def shared_steps(self, steps: int) -> int:
         """For how many steps at the start the network trains as its baseline does."""
         return 0
-
-    def tolerated_changes(self, state: Any) -> Sequence[Tensor]:
-        """Features before and after changes that the guard of a network that refuses should not mind, or nothing."""
-        return ()

@@ -1,8 +1,9 @@
 """Locking: a network and its unlocked baseline, step by step, side by side."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,14 +13,16 @@ from domainlock.models.device import Device
 from domainlock.models.streaming import Inputs
 from domainlock.models.tensor_file import prefixed, under
 from domainlock.progress import Begin
+from domainlock.training.averaging import Averaged
 from domainlock.training.batches import Batch, Pool, Sampler, seeded
+from domainlock.training.honest import HonestChanges
 from domainlock.training.losses import Losses
 from domainlock.training.method import Method
 from domainlock.training.optimiser import Schedule
 from domainlock.training.trainer import Step, Trainer
 
 _MOST_IMAGES, _FEWEST_IMAGES = 20_000, 256
-_MOST_PIXELS = 1200 * 224 * 224
+_MOST_PIXELS, _MOST_IF_FROZEN = 1200 * 224 * 224, 700
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,15 @@ class TrainingData:
     authorized: Pool
     unauthorized: Pool | None  # Its labels are -1, unless the method reads them.
     images: Inputs  # Those of the authorized pool, (n, size, size, 3), on the host.
-    file_side: int  # The typical size of their files, in pixels.
     classes: int
     width: int  # Of the embedding that the last layer reads.
     device: Device
     begin: Begin
     encode: Callable[[Inputs, str], Inputs]  # From images on the host, and what to call them, to the module's inputs.
     label_smoothing: float = 0.0
+    honest: HonestChanges | None = None
+    groups: Tensor | None = None  # Of the authorized pool's rows. Near-duplicates share one.
+    style_widths: Sequence[int] = ()  # Of the blocks that a frozen backbone's features begin with.
 
     @property
     def frozen(self) -> bool:
@@ -45,7 +50,8 @@ class TrainingData:
     @property
     def most_images(self) -> int:
         """How many images of this size are affordable, in memory and in time."""
-        return max(_FEWEST_IMAGES, min(_MOST_IMAGES, _MOST_PIXELS // self.images.shape[1] ** 2))
+        most = _MOST_IF_FROZEN if self.frozen else _MOST_IMAGES
+        return max(_FEWEST_IMAGES, min(most, _MOST_PIXELS // self.images.shape[1] ** 2))
 
     def pool(self, images: Inputs, labels: Tensor | None = None, name: str = "made") -> Pool:
         """The method's own uint8 images (n, size, size, 3), ready to draw batches from."""
@@ -58,8 +64,10 @@ class LockStep(Step):
     data: TrainingData
 
     def authorized(self, stream: str = "first") -> Batch:
-        """A labelled batch. The baseline trains on the first stream."""
-        return self.draw(self.data.authorized, stream)
+        """A labelled batch, honestly changed and augmented. The baseline trains on the first stream."""
+        inputs, labels, rows = self.pick(self.data.authorized, stream)
+        inputs = self.data.honest.applied(self, stream, inputs, rows) if self.data.honest else inputs
+        return Batch(self.sampler.augmented(inputs, stream, self.number), labels, rows)
 
     def unauthorized(self, stream: str = "unauthorized") -> Batch:
         assert self.data.unauthorized is not None, "The method must set trains_on_unauthorized"
@@ -70,7 +78,28 @@ class LockStep(Step):
         return cross_entropy(logits, labels, label_smoothing=self.data.label_smoothing)
 
 
-class SideBySide(Trainer):
+class AveragingTrainer(Trainer):
+    """What it has learned is the average of its latest weights."""
+
+    def __init__(self, module: nn.Module, *rest: Any) -> None:
+        super().__init__(module, *rest)
+        self.averaged = Averaged(module)
+
+    def advance(self) -> Losses:
+        losses = super().advance()
+        self.averaged.follow(self.done)
+        return losses
+
+    def weights(self) -> dict[str, Tensor]:
+        """Its own and their average, with the optimiser's state."""
+        return self.optimiser.state_dict() | prefixed("averaged", self.averaged.module.state_dict())
+
+    def load_weights(self, state: dict[str, Tensor]) -> None:
+        self.optimiser.load_state_dict(state)
+        self.averaged.module.load_state_dict(under("averaged", state))
+
+
+class SideBySide(AveragingTrainer):
     """Until the method's shared steps end, the two networks are the same, and only one is trained."""
 
     def __init__(
@@ -78,13 +107,14 @@ class SideBySide(Trainer):
     ) -> None:
         def supervise(step: Step) -> Losses:
             batch = (locking := LockStep(**vars(step), data=data)).authorized()
+            batch = batch._replace(inputs=_with_others_style(batch.inputs, sum(data.style_widths)))
             return step.minimise(Losses({"supervised": locking.supervised_loss(step.logits(batch)[0], batch.labels)}))
 
         def update(step: Step) -> Losses:
             if step.number < self.shared_steps:
                 return supervise(step)
             if self.baseline is self:
-                self._part_ways(self.optimiser.state_dict())
+                self._part_ways(self.weights())
             if self.finished_baseline is None:
                 self.baseline.advance()
             return method.update(LockStep(**vars(step), data=data))
@@ -92,21 +122,28 @@ class SideBySide(Trainer):
         with seeded(sampler.seed):
             super().__init__(module, schedule, sampler, update, method.prepare(data))
         self.shared_steps, self._supervise = method.shared_steps(schedule.steps), supervise
-        self.baseline: Trainer = self
+        self.baseline: AveragingTrainer = self
         self.finished_baseline: dict[str, Tensor] | None = None  # If given, no baseline is trained.
 
     def state_dict(self) -> dict[str, Tensor]:
-        parted = {} if self.baseline is self else prefixed("baseline", self.baseline.optimiser.state_dict())
-        return super().state_dict() | parted | {"baseline finished": torch.tensor(self.finished_baseline is not None)}
+        state = super().state_dict() | self.weights()
+        parted = {} if self.baseline is self else prefixed("baseline", self.baseline.weights())
+        return state | parted | {"baseline finished": torch.tensor(self.finished_baseline is not None)}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         super().load_state_dict(state)
+        self.load_weights(state)
         if self.done > self.shared_steps:
-            self.finished_baseline = under("baseline.module", state) if state.get("baseline finished") else None
+            self.finished_baseline = under("baseline.averaged", state) if state.get("baseline finished") else None
             self._part_ways(under("baseline", state))
 
     def _part_ways(self, start: dict[str, Tensor]) -> None:
-        self.baseline = Trainer(copy.deepcopy(self.module), self.schedule, self.sampler, self._supervise)
-        self.baseline.optimiser.load_state_dict(start)
+        self.baseline = AveragingTrainer(copy.deepcopy(self.module), self.schedule, self.sampler, self._supervise)
+        self.baseline.load_weights(start)
         self.baseline.done = self.done
-        self.baseline.module.load_state_dict(self.finished_baseline or {}, strict=False)
+        self.baseline.averaged.module.load_state_dict(self.finished_baseline or {}, strict=False)
+
+
+def _with_others_style(inputs: Tensor, width: int) -> Tensor:
+    """A baseline learns to ignore a frozen backbone's style, which would cost it accuracy on other domains."""
+    return torch.cat([inputs[:, :width].roll(1, 0), inputs[:, width:]], dim=1) if width else inputs

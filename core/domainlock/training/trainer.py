@@ -18,6 +18,8 @@ from domainlock.training.batches import Batch, Pool, Sampler
 from domainlock.training.losses import Losses
 from domainlock.training.optimiser import AdamW, Schedule
 
+Optimiser = torch.optim.Optimizer | AdamW
+
 
 @dataclass(frozen=True)
 class Step:
@@ -56,19 +58,19 @@ class Step:
         """Some of the output for any number of inputs, in evaluation mode and without gradients."""
         return predict(self.module, inputs, self.sampler.device, pick)
 
-    def minimise(self, losses: Losses, *optimisers: torch.optim.Optimizer) -> Losses:
+    def minimise(self, losses: Losses, *optimisers: Optimiser) -> Losses:
         """Moves the module down the slope of the losses' sum, and with it any optimisers of the method's own."""
         self.backward(losses, *optimisers)
         self.descend(*optimisers)
         return losses
 
-    def backward(self, losses: Losses, *optimisers: torch.optim.Optimizer) -> None:
+    def backward(self, losses: Losses, *optimisers: Optimiser) -> None:
         """The first half of `minimise`. It discards what gradients the method's other passes left."""
         for optimiser in list[Any]((self.optimiser, *optimisers)):
             optimiser.zero_grad()
         self.scaler.scale(losses.total()).backward()
 
-    def descend(self, *optimisers: torch.optim.Optimizer) -> None:
+    def descend(self, *optimisers: Optimiser) -> None:
         for optimiser in list[Any]((self.optimiser, *optimisers)):
             self.scaler.step(optimiser)
             optimiser.zero_grad()
@@ -128,13 +130,13 @@ def _tensors(name: str, owned: object) -> dict[str, Tensor]:
     if isinstance(owned, torch.optim.Optimizer):
         moments = owned.state_dict()["state"].items()
         return {f"{name}.{n}.{key}": torch.as_tensor(value) for n, kept in moments for key, value in kept.items()}
-    if isinstance(owned, nn.Module):
+    if isinstance(owned, nn.Module | AdamW):
         return prefixed(name, owned.state_dict())
     return {name: owned} if isinstance(owned, Tensor) else {}
 
 
-def _restore(owned: nn.Module | torch.optim.Optimizer, tensors: dict[str, Tensor]) -> None:
-    if isinstance(owned, nn.Module):
+def _restore(owned: nn.Module | Optimiser, tensors: dict[str, Tensor]) -> None:
+    if isinstance(owned, nn.Module | AdamW):
         owned.load_state_dict(tensors)
     else:
         moments = {int(n): under(n, tensors) for n in {key.partition(".")[0] for key in tensors}}

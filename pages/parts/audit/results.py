@@ -12,7 +12,7 @@ from pages.parts.shared.memory import addressed
 from pages.parts.shared.notices import TONES, notice, warn
 from pages.parts.shared.widgets import show_figure
 
-_HEADINGS = {"answers": "With answers", "weights": "With weights", "labels": "With labels too"}
+_HEADINGS = {"answers": "With answers", "weights": "With weights", "labels": "With labels too", "copying": "If copied"}
 
 
 def show_audit(audit: AuditRun, status: Status) -> None:
@@ -24,7 +24,7 @@ def show_audit(audit: AuditRun, status: Status) -> None:
             result = audit.result
             if not result.judgements:
                 notice("neutral", "No verdict", result.verdict)
-            for column, judgement in zip(st.columns(3), result.judgements, strict=False):
+            for column, judgement in zip([*st.columns(2), *st.columns(2)], result.judgements, strict=False):
                 with column:
                     title = f"{_HEADINGS[judgement.access]}, the lock {judgement.standing}"
                     notice(TONES[judgement.standing], title, judgement.evidence or judgement.words)
@@ -35,7 +35,7 @@ def show_audit(audit: AuditRun, status: Status) -> None:
         "The **control** spends the same effort without this model: if it does as well, the model gave nothing away. "
         "These attacks had a small budget. A determined attacker may do better."
     )
-    st.text(f"The control starts from {setup.control}. Figures are means over {', '.join(setup.unauthorized)}.")
+    st.text(f"The control is {setup.control}. Figures are means over {', '.join(setup.unauthorized)}.")
     if setup.measure == "agreement":
         warn("These are no accuracies", "Without labels, each figure is agreement with the unlocked network.")
     warn("About this audit", *setup.notes)

@@ -1,7 +1,5 @@
 """Decisions, each with as much evidence as the visitor may see."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -39,7 +37,10 @@ def decision_card(found: Explanation, run: Stored) -> None:
     with st.container(horizontal=True, wrap=False):
         picture(found.pixels, 128, f"{decision.file}, as the model saw it")
         st.text("\n".join(lines), width="stretch")
-    st.text(decision.reason)
+    with st.container(horizontal=True, wrap=False):
+        if with_evidence and found.heat_map is not None:
+            picture(found.heat_map, 128, "The image, with its unusual parts in orange", "Where it is unusual")
+        st.text(decision.reason, width="stretch")
     if found.neighbours and with_evidence:
         st.space("stretch")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):

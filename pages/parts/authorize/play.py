@@ -1,7 +1,5 @@
 """One image, drawn or given and shifted by hand, while the guard's decision follows."""
 
-from __future__ import annotations
-
 import base64
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The Map page's charts."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
@@ -22,7 +20,6 @@ _DECISIONS = {
     "unauthorized": (PALETTE[2], "square"),
     "unknown": (PALETTE[4], "diamond"),
     "answered": (PALETTE[1], "triangle-up"),  # With no guard to judge it.
-    "refused": (PALETTE[3], "pentagon"),
 }
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "pentagon")
 _MARK = "#C2185B"

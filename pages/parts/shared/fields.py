@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import streamlit as st
 from pydantic import BaseModel
@@ -14,8 +14,6 @@ from domainlock.models.architecture import BACKBONES, OWN_MODULES
 from domainlock.training.method import Named
 from pages.parts.shared.memory import kept
 from pages.parts.shared.widgets import one_of
-
-NamedT = TypeVar("NamedT", bound=Named)
 
 _WIDTH = 230
 _AUTOMATIC = "Automatic"
@@ -63,7 +61,7 @@ def backbone_input(key: str) -> str | None:
     return st.selectbox("Backbone", [*BACKBONES, *OWN_MODULES], None, accept_new_options=True, **looks, **kept(key))
 
 
-def method_input(methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
+def method_input[NamedT: Named](methods: Mapping[str, type[NamedT]], key: str) -> type[NamedT]:
     titles = {name: method.title for name, method in methods.items()}
     name = one_of("Method", titles, **kept(key, lambda name: name if name in methods else next(iter(methods))))
     st.caption(methods[name].summary())

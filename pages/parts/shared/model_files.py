@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import streamlit as st
 
 from domainlock.data.uploads import keep_weights
-from domainlock.runs.exporting import carded_model, exported_bytes, import_model
+from domainlock.runs.exporting import carded_model, exported_bytes, import_model, protection_of
 from domainlock.runs.stored import Stored
 from pages.parts.shared.access import access
 from pages.parts.shared.choosing import go_to
@@ -24,6 +24,7 @@ def export_menu(run: Stored) -> None:
             "One file with the weights, the guard and a model card, and no training images. Use it with "
             "`domainlock.load(file).check(images)`."
         )
+        st.text(protection_of(run))
         looks, lacking = {"width": "stretch", "icon": None}, not find_spec("onnxscript")
         download("Model file", partial(exported_bytes, run, ".safetensors"), f"{run.id}.safetensors", **looks)
         hint = 'Needs `pip install ".[onnx]"`.' if lacking else None

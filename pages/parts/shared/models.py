@@ -1,7 +1,5 @@
 """Models held in the server. No first page waits for torch unless it needs one."""
 
-from __future__ import annotations
-
 import threading
 from functools import cache
 from importlib import import_module

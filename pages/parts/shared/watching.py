@@ -1,7 +1,6 @@
 """Watching a run of any kind: refreshing, progress, stop and resume."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import streamlit as st
 
@@ -17,13 +16,10 @@ from pages.parts.shared.model_files import export_menu
 from pages.parts.shared.notices import notice, skipped_files, warn
 from pages.parts.shared.widgets import download
 
-RunT = TypeVar("RunT", bound=Run)
-PointT = TypeVar("PointT", Point, OpenSetPoint)
-
 _SECONDS_BETWEEN_REFRESHES = 0.8
 
 
-def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = None) -> None:
+def watch[RunT: Run](run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = None) -> None:
     """One fragment, with a timer only while the run is active. An audit is shared if its `owner` is."""
     if (active := run.status.active) and "step" in st.query_params:
         del st.query_params["step"]  # It was a step of the stopped run, whose end has moved on.
@@ -40,7 +36,9 @@ def watch(run: RunT, show: Callable[[RunT, Status], None], owner: Run | None = N
     refresh()
 
 
-def replay(points: Sequence[PointT], label: str = "Replay", name: str = "step") -> Sequence[PointT]:
+def replay[PointT: (Point, OpenSetPoint)](
+    points: Sequence[PointT], label: str = "Replay", name: str = "step"
+) -> Sequence[PointT]:
     """The points up to the step that the address has under `name`, and otherwise all."""
     if len(points) < 2:
         return points
@@ -49,7 +47,7 @@ def replay(points: Sequence[PointT], label: str = "Replay", name: str = "step") 
     return [point for point in points if point.step <= step]
 
 
-def at_step(shown: Sequence[PointT], points: Sequence[PointT]) -> str:
+def at_step[PointT: (Point, OpenSetPoint)](shown: Sequence[PointT], points: Sequence[PointT]) -> str:
     """What a figure's label needs, if it is not the latest."""
     return f" at step {shown[-1].step:,}" if len(shown) < len(points) else ""
 

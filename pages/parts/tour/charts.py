@@ -1,14 +1,12 @@
 """The tour's own charts."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
 import plotly.graph_objects as go
 
 from domainlock.data.thumbnails import data_url
-from domainlock.evaluation.plotting import SHARES, bound_figure, domain_colours, figure
+from domainlock.evaluation.plotting import GREY, PALETTE, SHARES, bound_figure, domain_colours, figure
 from domainlock.evaluation.published import excess_risk_bound
 from domainlock.evaluation.result import Result
 from domainlock.evaluation.training_charts import weight_figure
@@ -26,12 +24,27 @@ def baseline_chart(result: Result) -> None:
     show_figure(figure([bars], alt, 440, y=SHARES | {"title": "Held-out accuracy"}))
 
 
+def dso_chart(printed: Result, default: Result) -> None:
+    names = [f"{score.name}<br>{'trained on' if score.authorized else 'never seen'}" for score in default.domains]
+    shares = {
+        "No lock": ([score.baseline for score in default.domains], GREY),
+        "DSO as printed": ([score.network for score in printed.domains], PALETTE[4]),
+        "DSO with a restyled batch": ([score.network for score in default.domains], PALETTE[0]),
+    }
+    bars = [
+        go.Bar(x=names, y=values, name=name, marker_color=colour, texttemplate="%{y:.0%}", hoverinfo="skip")
+        for name, (values, colour) in shares.items()
+    ]
+    alt = "Accuracy on each domain with no lock, with DSO as printed, and with DSO on a restyled batch"
+    show_figure(figure(bars, alt, 250, y=SHARES | {"title": "Accuracy"}))
+
+
 def weighting_chart(batch: Weighting) -> None:
-    picture = {"xref": "x", "yref": "paper", "y": -0.02, "sizex": 0.9, "sizey": 0.14, "xanchor": "center"}
+    picture = {"xref": "x", "yref": "paper", "y": -0.02, "sizex": 0.9, "sizey": 0.24, "xanchor": "center"}
     images = [picture | {"x": x, "source": data_url(image, 64)} for x, image in enumerate(batch.images, 1)]
-    x = {"showticklabels": False, "title": {"text": "From easy to hard", "standoff": 62}}
+    x = {"showticklabels": False, "title": {"text": "From easy to hard", "standoff": 46}}
     y, alt = SHARES | {"title": "Weight", "range": [0, 0.7]}, "The weight of twelve images, from easiest to hardest"
-    show_figure(weight_figure(batch.weights, alt, height=440, x=x, y=y, images=images))
+    show_figure(weight_figure(batch.weights, alt, height=270, x=x, y=y, images=images))
 
 
 def convergence_chart(radius: float) -> None:

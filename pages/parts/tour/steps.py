@@ -8,14 +8,14 @@ from streamlit.delta_generator import DeltaGenerator
 from domainlock.evaluation.audit_charts import attack_figure
 from domainlock.evaluation.open_set import CalledUnknown
 from domainlock.evaluation.training_charts import accuracy_figure, score_figure
-from domainlock.runs.catalogue import RECORDED_CLIENT, recorded_run
+from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_DSO, RECORDED_PRINTED_DSO, recorded_run
 from pages.parts.map.charts import activation_chart
 from pages.parts.shared.choosing import demo_button, open_set_demo_button
 from pages.parts.shared.memory import bound
 from pages.parts.shared.models import explainer_of, map_of, view_of
 from pages.parts.shared.watching import replay
 from pages.parts.shared.widgets import link, one_of, picture, show_figure
-from pages.parts.tour.charts import baseline_chart, convergence_chart, weighting_chart
+from pages.parts.tour.charts import baseline_chart, convergence_chart, dso_chart, weighting_chart
 
 _BALL = r"\frac{1}{2n}\sum_i (n u_i - 1)^2 \le \rho"
 _SAMPLES = 5
@@ -43,13 +43,15 @@ def lock_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
     with words:
         st.markdown(
-            "Now the network also learns to **refuse** images of the other domains. It needs no labels for them. The "
-            "dotted lines are a twin without the lock. A refusal counts as a guess, so 10% is as low as it goes."
+            "Now the network also learns to **fall silent** on images of the other domains, and to give them all one "
+            "answer. It needs no labels for them. The dotted lines are a twin without the lock, and 10% is a guess."
         )
         points = replay(run.points, "**Try it:** drag back to where the lock starts", "lock_step")
         with st.expander("The formula"):
-            st.latex(r"\mathrm{CE}(f(x), y) + \log(1 + e^{r(x)}) + \log(1 + e^{-r(u)})")
-            st.caption("The main terms: x is authorized, u is not, and r is the refusal score.")
+            st.latex(
+                r"\mathrm{CE}(f(x), y) + \mathrm{CE}(f(u), d) + \log\Big(1 + 20\,\frac{\|h(u)\|_1}{\|h(x)\|_1}\Big)"
+            )
+            st.caption("The main terms: x is authorized, u is not, d is a decoy class, and h is the last hidden layer.")
         demo_button()
     with chart:
         show_figure(accuracy_figure(run.setup, points, height=440))
@@ -61,9 +63,10 @@ def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
     with words:
         st.markdown(
-            "What if the owner has no image of any other domain? **DSO** imagines one, by giving the owner's hardest "
-            "images more weight, and learns to fail there. The weights may stray only so far from equal: they lie in "
-            "a ball. In our trials this alone did not lock a model."
+            "What if the owner has no image of any other domain? **DSO** teaches wrong labels on a second batch, and "
+            "gives its hardest images more weight, within a ball around equal weights.\n\n"
+            "**As printed**, that batch is the owner's own images. Weights only move among them, so nothing shows the "
+            "network where its domain ends. Our default **restyles** the batch, and the same objective then locks."
         )
         radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, **bound("rho"))
         batch = weigh_batch(explainer_of(run), map_of(run).sample, radius)
@@ -83,6 +86,7 @@ def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
             )
             convergence_chart(radius)
     with chart:
+        dso_chart(recorded_run(RECORDED_PRINTED_DSO).result, recorded_run(RECORDED_DSO).result)
         weighting_chart(batch)
 
 
@@ -138,7 +142,7 @@ def adapt(words: DeltaGenerator, chart: DeltaGenerator) -> None:
 
 def undo_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
-    setup, levels = run.audit.setup, ["Its answers", "Its weights", "Labels too"]
+    setup, levels = run.audit.setup, ["Its answers", "Its weights", "Labels too", "A copy"]
     with words:
         st.markdown(
             "A lock is as strong as the easiest way round it. An **audit** tries the standard ones. The grey diamonds "

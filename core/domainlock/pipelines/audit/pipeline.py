@@ -7,8 +7,7 @@ import torch
 
 from domainlock.attacks import STANDARD
 from domainlock.attacks.attack import REFUSED
-from domainlock.attacks.fine_tune import FineTune
-from domainlock.attacks.remove_guard import DropRefusal
+from domainlock.attacks.remove_guard import RemoveGuard
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import DataError, ModelError
 from domainlock.evaluation.audit import AuditResult, AuditSetup
@@ -42,10 +41,9 @@ def run_audit(
         if (trials.ask(trials.source.images) == REFUSED).double().mean() > max(_MOST_REFUSED, 2 * model.refusal_rate):
             raise DataError("The model refuses most of the source's images, so they are not its authorized domain.")
         notes.append("The source is not known to be the one that the model had, so it may have trained on test images.")
-    if baseline:
-        (unlocked,) = trials.curve(DropRefusal(), trials.locked._replace(network=baseline), silent)
-    else:
-        unlocked = trials.curve(FineTune(), trials.public, callback.begin("Training an unlocked network"))[-1]
+    without_lock = trials.locked._replace(network=baseline) if baseline else trials.control
+    (unlocked,) = trials.curve(RemoveGuard(), without_lock, silent)
+    if not baseline:
         notes.append("A model file has no baseline, so a briefly trained control stands in for it.")
     if left_out := [attack.name for attack in STANDARD if attack not in map(type, attacks)]:
         notes.append(f"These standard attacks were not tried: {', '.join(left_out)}.")
@@ -54,7 +52,7 @@ def run_audit(
         chance=1 / len(dataset.classes),
         shipped=trials.score(0, trials.ask, trials.ask, trials.targets),
         unlocked=unlocked,
-        control=trials.control,
+        control=trials.control_words,
         notes=notes,
         measure="accuracy" if others[0].labelled else "agreement",
         images=sum(len(sample.labels) for sample in trials.targets),

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from domainlock.data.honest_changes import REACH, Tolerance
 from domainlock.errors import ConfigError
 from domainlock.locking import METHODS
 from domainlock.models.architecture import COMPACT_CNN
@@ -29,6 +30,7 @@ class LockConfig(SourceConfig):
     rename: Renamings = Field(default_factory=dict)  # Classes, in every domain.
     share_baseline: bool = False  # Take it from an earlier run if there is one. Its live curve is then flat.
     preset: Literal["default", "paper"] = "default"
+    tolerance: Tolerance = "default"
     label_smoothing: float | None = Field(None, ge=0, lt=1, description="Softens the true labels, the baseline's too.")
 
     def located(self) -> Self:
@@ -51,11 +53,16 @@ class LockConfig(SourceConfig):
         return " + ".join(inside) + (f" against {', '.join(outside)}" if outside else "")
 
     def recipe(self, frozen: bool) -> Recipe:
-        return Recipe(600, 10, 64, 1e-3, 3.0, 0.1) if frozen else Recipe(1200, 10, 64, 6e-3, 0.5, 0.1)
+        return Recipe(600, 10, 64, 2e-3, 0.5, 0.1) if frozen else Recipe(1200, 10, 64, 6e-3, 0.5, 0.1)
 
     @property
     def follows_paper(self) -> bool:
         return self.preset == "paper"
+
+    @property
+    def reach(self) -> float:
+        """How far honest changes go."""
+        return REACH[self.tolerance]
 
     @property
     def seen(self) -> tuple[str, ...]:

@@ -3,28 +3,29 @@
 import torch
 
 from domainlock.data.dataset import UNLABELLED, Dataset, SplitDomain
-from domainlock.data.domain import typical_side
-from domainlock.data.selection import images_of, rows_of, thinned
+from domainlock.data.selection import groups_of, images_of, rows_of, thinned
 from domainlock.data.splits import Splitter
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import DataError
 from domainlock.evaluation.records import DomainSummary, Plan, Setup
 from domainlock.evaluation.result import Result
-from domainlock.models.heads import StyleHead
 from domainlock.models.streaming import Inputs, Streamed, as_stack, held
 from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.experiment import Experiment
-from domainlock.pipelines.finishing import Baseline, finish
+from domainlock.pipelines.finishing import Baseline
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.lock.domains import load_domains
+from domainlock.pipelines.lock.guarding import finish_lock
+from domainlock.pipelines.lock.honest import score_changes, training_changes
 from domainlock.pipelines.lock.measuring import LiveMeasures, score_on
 from domainlock.pipelines.lock.shared_baseline import SharedBaseline
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MapSample
 from domainlock.pipelines.plan import make_plan
-from domainlock.training.augment import random_affine
+from domainlock.training.augment import occasional_affine
 from domainlock.training.batches import Pool, Sampler
 from domainlock.training.feature_cache import FeatureCache
+from domainlock.training.honest import FeatureMoves
 from domainlock.training.method import Method
 from domainlock.training.optimiser import Schedule
 from domainlock.training.side_by_side import SideBySide, TrainingData
@@ -40,7 +41,7 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
     sources, others = load_domains(config, plan.image_size, callback.begin)
     callback.begin("Splitting the images")
     dataset = Dataset.build(sources, others, Splitter(config.seed, config.split_by_group, callback.splits()))
-    experiment = Experiment.of(config, callback, plan, dataset, refuses=config.method.refuses)
+    experiment = Experiment.of(config, callback, plan, dataset, class_tokens=plan.frozen, whitened=plan.frozen)
     seen = dataset.domains[len(sources) :][: len(config.seen)]
     setup = Setup(
         plan=plan,
@@ -50,21 +51,24 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
         notes=dataset.notes,
         shared_steps=config.method.shared_steps(plan.steps),
         fingerprint=experiment.fingerprint(config.weights_stamp),
+        tolerance=config.tolerance,
     )
-    if earlier and [domain.training for domain in earlier.domains] != [domain.training for domain in setup.domains]:
-        callback.start_again("An earlier release had trained on copies of held-out images")
+    if earlier and earlier.tolerance is None:
+        callback.start_again("An earlier release had begun it with another kind of lock")
     trainer, shared = _trainer(experiment, config, plan, seen), SharedBaseline(config, setup)
     trainer.finished_baseline = shared.find()
     callback.keep(setup)
 
-    live = LiveMeasures(experiment, config, trainer)
+    live = LiveMeasures(experiment, trainer)
     last = train(trainer, callback, "Training", live.measure, live.points)
-    shared.keep(weights := Baseline.of(trainer.baseline.module))
+    trainer.module.load_state_dict(trainer.averaged.module.state_dict())
+    shared.keep(weights := Baseline.of(trainer.baseline.averaged.module))
     callback.keep(weights)
-    model = finish(experiment, seen, config.method.tolerated_changes(trainer.state))
+    model = finish_lock(experiment, config, seen)
     baseline = model.network if trainer.baseline is trainer else model.network.with_weights(weights)
     scores, samples = zip(*(score_on(experiment, model, baseline, split) for split in dataset.domains), strict=True)
-    result = Result.of(list(scores), len(dataset.classes), model.refusal_rate, model.rate_warning)
+    honest = score_changes(experiment, model, baseline, config.reach)
+    result = Result.of(list(scores), len(dataset.classes), model.refusal_rate, model.rate_warning, honest)
     model.verdict = result.with_guard.verdict, result.with_guard.reason
     callback.keep(MapSample.joined(samples))
     callback.point(last.with_scores(scores))
@@ -74,8 +78,10 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
 def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[SplitDomain]) -> SideBySide:
     network, device, begin = experiment.network, experiment.device, experiment.callback.begin
     training, cache = rows_of(experiment.dataset.sources, "training"), FeatureCache(network, device)
-    if isinstance(network.head, StyleHead):
-        network.head.standardise_on(experiment.features(thinned(training, _STANDARDISING_IMAGES)))
+    honest = None if config.follows_paper else training_changes(experiment, config.reach)
+    if plan.frozen:
+        moves = honest.moves if isinstance(honest, FeatureMoves) else None
+        network.head.standardise_on(experiment.features(thinned(training, _STANDARDISING_IMAGES)), moves)
 
     def encode(images: Inputs, name: str) -> Inputs:
         inputs = as_stack(images)
@@ -88,15 +94,17 @@ def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[
         authorized=authorized.balanced() if config.balance_classes else authorized,
         unauthorized=_unauthorized_pool(experiment, config.method, seen) if seen else None,
         images=Streamed(images_of(training)),
-        file_side=int(typical_side(config.source)),
         classes=network.architecture.classes,
-        width=network.head.output.in_features if isinstance(network.head, StyleHead) else network.backbone.width,
+        width=network.head.last_layer.in_features,
         device=device,
         begin=begin,
         encode=encode,
         label_smoothing=plan.label_smoothing,
+        honest=honest,
+        groups=groups_of(training),
+        style_widths=network.backbone.widths[:-1] if plan.frozen else (),
     )
-    sampler = Sampler(device, config.seed, plan.batch_size, random_affine if config.augment else None)
+    sampler = Sampler(device, config.seed, plan.batch_size, occasional_affine if config.augment else None)
     schedule = Schedule(plan.steps, plan.learning_rate, plan.weight_decay)
     return SideBySide(network.trainable(), schedule, sampler, data, config.method)
 

@@ -17,7 +17,8 @@ class SharedBaseline:
     def __init__(self, config: LockConfig, setup: Setup) -> None:
         sources = [domain.fingerprint for domain in setup.domains if domain.authorized]
         facts = code_digest(), sources, setup.plan, setup.device, config.seed, config.augment, config.balance_classes
-        name = hashlib.sha256(repr((*facts, config.weights_stamp)).encode()).hexdigest()[:32]
+        more = config.weights_stamp, config.tolerance, config.preset
+        name = hashlib.sha256(repr((*facts, *more)).encode()).hexdigest()[:32]
         self._file = cache_folder() / "baselines" / f"{name}.safetensors"
         is_own = setup.plan.backbone.startswith(OWN)  # The name may mean other code.
         self._wanted = config.share_baseline and not is_own
@@ -30,6 +31,5 @@ class SharedBaseline:
         return None
 
     def keep(self, weights: dict[str, Tensor]) -> None:
-        """Without the refusal layer, which a baseline never trains, and which only some methods have."""
         if self._wanted and not self._file.exists():
-            write_tensors(self._file, {name: tensor for name, tensor in weights.items() if "refusal." not in name})
+            write_tensors(self._file, weights)

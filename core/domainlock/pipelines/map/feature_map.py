@@ -65,7 +65,7 @@ class View:
         ]
 
 
-def run_map(feature_map: "FeatureMap") -> dict[str, Tensor]:
+def run_map(feature_map: FeatureMap) -> dict[str, Tensor]:
     """The UMAP layout of each of its two networks."""
     after = umap_layout(feature_map.anchors("after"))
     return {"after": after, "before": aligned(umap_layout(feature_map.anchors("before")), after)}
@@ -77,7 +77,9 @@ class FeatureMap:
         self.sample, self._model = sample, explainer.model
         self._networks: dict[Stage, Network] = {"before": explainer.baseline, "after": explainer.model.network}
         found = self._model.assess(self.sample.after.to(self._model.device.where))
-        self._decisions = list(map(self._model.decision_for, found.answers.tolist(), found.refused.tolist()))
+        self._decisions = list(
+            map(self._model.decision_for, found.answers.tolist(), found.refused.tolist(), strict=True)
+        )
         settings = method if isinstance(method, VendorSettings) else VendorSettings()
         self._had_negatives = settings is method
         self.recipe = NegativeRecipe(settings.negatives, settings.splice_percent)
@@ -99,11 +101,8 @@ class FeatureMap:
             layout = torch.cat([layout[:images], place(embedding[images:], anchors, layout)])
         # Only the finished network has a guard, and that judges images, which a negative is not.
         guarded = self._decisions if stage == "after" else []
-        answers, refusals = output.answers[len(guarded) :].tolist(), output.refusals[len(guarded) :].tolist()
-        decisions = [
-            "refused" if refusal > 0 else "answered" if answer < network.architecture.classes else "unknown"
-            for answer, refusal in zip(answers, refusals, strict=True)
-        ]
+        is_known = output.answers[len(guarded) :] < network.architecture.classes
+        decisions = ["answered" if known else "unknown" for known in is_known.tolist()]
         pooled = network.pooled(features).cpu()
         clusters = [None] * images + ((1 + k_means(pooled[images:], _MOST_CLUSTERS)).tolist() if len(parents) else [])
         captions = self.sample.captions + [Caption("negatives", f"negative {n + 1}", None) for n in range(len(parents))]

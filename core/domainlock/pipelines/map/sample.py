@@ -41,13 +41,13 @@ class MapSample:
         return cls(captions, thumbnails_of(selection), parent_classes.cpu(), after, before)
 
     @classmethod
-    def joined(cls, parts: Sequence["MapSample"]) -> Self:
+    def joined(cls, parts: Sequence[MapSample]) -> Self:
         names = "thumbnails", "parent_classes", "after", "before"
         thumbnails, classes, after, before = (torch.cat([getattr(part, name) for part in parts]) for name in names)
         before = after if all(part.before is part.after for part in parts) else before
         return cls([caption for part in parts for caption in part.captions], thumbnails, classes, after, before)
 
-    def thinned(self, most: int) -> "MapSample":
+    def thinned(self, most: int) -> MapSample:
         rows = slice(None, None, math.ceil(len(self.captions) / most))
         after = self.after[rows]
         before = after if self.before is self.after else self.before[rows]

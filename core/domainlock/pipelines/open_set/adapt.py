@@ -19,7 +19,7 @@ from domainlock.models.device import Device
 from domainlock.models.streaming import Streamed
 from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.experiment import Experiment
-from domainlock.pipelines.finishing import Baseline, finish
+from domainlock.pipelines.finishing import Baseline, finish_open_set
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MOST_IMAGES, MapSample
 from domainlock.pipelines.open_set.config import AdaptConfig
@@ -77,7 +77,7 @@ def run_adapt(
     watched = Pool(client.features[:_LIVE_IMAGES], labels[:_LIVE_IMAGES])
     last = train(trainer, callback, "Adapting", live_measure(trainer, watched, len(classes)), _POINTS)
 
-    model = finish(experiment)
+    model = finish_open_set(experiment)
     answers = network.read(features).answers.cpu()
     table = sorted(zip(domain.files, map(model.class_name, answers.tolist()), confidence.tolist(), strict=True))
     callback.keep(Answers({"file": file, "answer": answer, "inheritability": round(w, 4)} for file, answer, w in table))

@@ -17,7 +17,7 @@ from domainlock.inheriting.vendor import negative_training, pretraining
 from domainlock.models.streaming import Streamed
 from domainlock.pipelines.callback import Callback
 from domainlock.pipelines.experiment import Experiment
-from domainlock.pipelines.finishing import Baseline, finish
+from domainlock.pipelines.finishing import Baseline, finish_open_set
 from domainlock.pipelines.loop import train
 from domainlock.pipelines.map.sample import MOST_IMAGES, MapSample
 from domainlock.pipelines.open_set.config import InheritConfig
@@ -78,7 +78,7 @@ def run_inherit(config: InheritConfig, callback: Callback | None = None) -> tupl
     last = train(trainer, callback, "Training with negatives", measure, _POINTS, plan.steps)
     head.prototypes.copy_(class_prototypes(source.inputs[: len(labels)], labels, classes))
     head.calibrate(experiment.features(rows_of(dataset.sources, "calibration")), config.refusal_rate)
-    model, mapped = finish(experiment), thinned(training, MOST_IMAGES // 2)
+    model, mapped = finish_open_set(experiment), thinned(training, MOST_IMAGES // 2)
     callback.keep(MapSample.of(mapped, labels_of(mapped), experiment.features(mapped)))
     return model, final_result(experiment, model, last)
 

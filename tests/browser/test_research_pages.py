@@ -68,7 +68,7 @@ def test_sweep_then_audit(own_home, page):
         page.goto(f"{server.url}/compare?view=Sweep")
         for role, name, text, key in (
             ("spinbutton", "Seeds", "1", "Enter"),
-            ("textbox", "Settings", "steps = 60\nrestyled = 0", "Control+Enter"),
+            ("textbox", "Settings", "steps = 60\nsilence = 0", "Control+Enter"),
         ):
             page.get_by_role(role, name=name).fill(text)
             page.get_by_role(role, name=name).press(key)

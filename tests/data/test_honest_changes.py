@@ -42,8 +42,6 @@ def test_a_mixture_survives_any_shape(size, reach):
 
 def test_a_copy_depends_on_its_image_and_its_number_alone(grey):
     (split,) = Dataset.build([load_domain(str(grey), "grey", 32)], [], Splitter(0, True)).domains
-    many, one, other = (
-        honest_copies([(split, rows)], mixture, 1, copy=copy)[:]
-        for rows, copy in ((split.test[:9], 0), (split.test[8:9], 0), (split.test[:9], 1))
-    )
-    assert np.array_equal(many[8:], one) and not np.array_equal(many, other)
+    both = honest_copies([(split, split.test[:9])], [(mixture, 0), (mixture, 1)], 1)[:]
+    alone = honest_copies([(split, split.test[8:9])], [(mixture, 1)], 1)[:]
+    assert np.array_equal(both[17:], alone) and not np.array_equal(both[:9], both[9:])

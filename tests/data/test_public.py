@@ -77,7 +77,8 @@ def own_home(tmp_path, monkeypatch):
 
 
 def with_hub(port, *arguments):
-    return command(*arguments, env=os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "NO_PROXY": "127.0.0.1"})
+    mock = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "NO_PROXY": "127.0.0.1", "HF_HUB_ETAG_TIMEOUT": "10"}
+    return command(*arguments, env=os.environ | mock)
 
 
 def test_sets_download_once_with_their_terms():

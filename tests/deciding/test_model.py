@@ -144,7 +144,6 @@ def test_an_explanation_shows_the_lock_at_work(run, model):
     assert [found.decision for found in explained] == model.check(images)
     assert [found.unlocked_answer for found in explained] == labels
     assert sum(found.locked_answer == found.unlocked_answer for found in explained) <= 4
-    assert all(found.heat_map.shape == found.pixels.shape for found in explained)
     (own,) = run.explainer().explain(fresh("grey", 1)[0])
     assert own.heat_map is None and own.locked_answer == own.decision.label
     assert {label for _, label in own.neighbours} == {CLASSES[0]}

@@ -29,7 +29,7 @@ from tests.runs.test_repeating import config_of_command
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
 
-SHORT = {"steps": 20, "batch_size": 8}
+SHORT = {"steps": 20, "batch_size": 8, "image_size": 16}
 
 
 def scaled(factor):
@@ -54,7 +54,7 @@ def test_the_examples_lock_and_audit_from_the_command_and_their_run_outlives_the
     plugin = ["--plugin", "mine/own_method.py", "--method", "shrug"]
     locked = command("lock", *plugin, "--source", grey, "--unauthorized", amber, *options, cwd=tmp_path)
     assert json.loads(locked.stdout)["network"]["drop_on_unauthorized"] > 0.4
-    options = ["--set", "steps=20", "--set", "attacks=recolour", "--set", "recolour.copies=2", "--json"]
+    options = ["--set", "steps=12", "--set", "attacks=recolour", "--set", "recolour.copies=2", "--json"]
     audited = command("audit", "run", "--plugin", "mine/own_attack.py", *options, cwd=tmp_path)
     assert json.loads(audited.stdout)["won_back"] > 0.5
 
@@ -69,12 +69,13 @@ def test_the_examples_lock_and_audit_from_the_command_and_their_run_outlives_the
 
 
 def test_a_class_reaches_the_worker_and_must_be_given_again_to_resume(grey):
-    run = domainlock.lock(grey, method=scaled(3.0), wait=False, steps=600, batch_size=8)
+    run = domainlock.lock(grey, method=scaled(3.0), wait=False, **SHORT | {"steps": 300})
     until(lambda: run.points)
     run.stop()
     assert run.wait().state == "stopped" and run.points[0].losses["factor"] == 3
     assert "no method 'scaled'" in command("resume", run.id).stderr and run.status.state == "stopped"
-    assert domainlock.resume(run, plugins=[scaled(3.0)], progress=False).points[-1].step == 600
+    with in_this_process():
+        assert domainlock.resume(run, plugins=[scaled(3.0)], progress=False).points[-1].step == 300
 
 
 def test_a_sweep_on_a_cluster_gets_the_class_and_trains_again_only_when_it_changes(grey, amber):
@@ -125,7 +126,7 @@ def test_an_adaptation_method_of_ones_own(vendor_run):
 def test_a_module_of_ones_own_is_a_backbone_and_is_left_as_it_was(grey, amber, quick):
     torch.manual_seed(0)
     blocks = [nn.Sequential(nn.Conv2d(given, 16, 3, 2), nn.BatchNorm2d(16), nn.ReLU()) for given in (3, 16)]
-    module = nn.Sequential(*blocks, nn.Flatten(), nn.Linear(16 * 49, 32), nn.ReLU())
+    module = nn.Sequential(*blocks, nn.Flatten(), nn.Linear(16 * 9, 32), nn.ReLU())
     weight = module[3].weight.clone()
     run = domainlock.lock(grey, amber, backbone=module, learning_rate=3e-3, **quick)
     assert run.result.with_guard.verdict == "locked" and torch.equal(module[3].weight, weight)

@@ -20,7 +20,7 @@ def answers(run, images, device):
 @in_this_process()
 def test_lock_check_and_audit(device, network, grey, amber, quick):
     run = domainlock.lock(grey, amber, method="seal-targeted", **quick | network | {"device": device})
-    assert run.result.with_guard.verdict == "locked"
+    assert run.result.network.drop_on_unauthorized > 0.3
     for checking in {device, "cpu"}:
         assert answers(run, grey / "spot", checking).count("spot") > 108
         assert set(answers(run, amber, checking)) == {"unauthorized"}

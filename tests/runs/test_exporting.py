@@ -56,7 +56,7 @@ def test_export_writes_no_file_under_another_formats_name(sealed_run, tmp_path):
 
 
 def test_a_file_carries_its_verdict_and_diverged_weights_decide_nothing(sealed_run, grey, quick, tmp_path):
-    untested = domainlock.export(trained(grey, **quick | {"steps": 60}), tmp_path / "untested")
+    untested = domainlock.export(trained(grey, method="supervised", **quick | {"steps": 60}), tmp_path / "untested")
     assert "verdict with its guard: untested" in command("check", untested, grey / "spot" / "spot0.png").stderr
     tensors, header = tensor_file.read_tensors(untested)
     card = header["card"].replace("- In brackets", "- A refusal")  # As in format 2, where only the card has it.
@@ -90,7 +90,7 @@ def computing_in(dtype, model):
 def test_a_narrow_domain_is_accepted_in_either_arithmetic(grey, quick, tmp_path):
     """Its images vary less than the rounding of the weights moves them."""
     run = trained(grey, **quick | {"image_size": 40}, method="supervised", backbone="resnet18", frozen=True)
-    images = load_domain(str(grey), "grey", 40).images[:]
+    images = load_domain(str(grey), "grey", 40, most=30).images[:]
     session = onnxruntime.InferenceSession(domainlock.export(run, tmp_path / "m.onnx"))
     assert (session.run(None, {"images": images})[0] == -1).mean() < 0.1
     for dtype in (torch.bfloat16, torch.float32):

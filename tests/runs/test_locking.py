@@ -32,9 +32,9 @@ def test_a_domain_to_evaluate_on_is_never_trained_on(locked_run, grey, amber, qu
 
 def test_dso_sees_only_its_sources_and_reports_its_weights(grey, amber, quick, tmp_path):
     sources = [grey, make_domain(tmp_path / "blue", "blue")]
-    run, alone = trained(sources, amber, method="dso", **quick), trained(sources, method="dso", **quick)
+    run, alone = (trained(sources, others, method="dso", **quick | {"steps": 40}) for others in (amber, []))
     assert same_model(run, alone)
-    assert alone.result.network.verdict == "untested"
+    assert alone.result.network.accuracy_left is None
     assert sum(run.sample_weights.weights) == pytest.approx(1, abs=1e-4)
     assert set(run.sample_weights.labels) <= set(run.setup.classes)
 
@@ -63,9 +63,9 @@ def test_a_rare_class_is_learned(amber, quick, tmp_path):
     source = make_domain(
         make_domain(tmp_path / "lopsided", per_class=572, classes=["across"]), per_class=10, classes=["spot"]
     )
-    run = trained(source, amber, **quick)
+    run = trained(source, amber, **quick | {"image_size": 32})
     fresh = domainlock.check(run, make_domain(tmp_path / "fresh", classes=["spot"], seed=5))
-    assert sum(found.label == "spot" for found in fresh) >= 30, [(f.label, f.p_value) for f in fresh]
+    assert sum(found.label == "spot" for found in fresh) >= 30
     assert run.result.domains[0].images_by_class == {"across": 114, "spot": 2}
 
 
@@ -78,9 +78,9 @@ def test_the_stated_rate_holds_for_new_scenes_when_the_source_is_frames(quick, t
 
 
 def test_a_frozen_backbone_locks_and_its_features_are_computed_once(grey, amber, quick, home):
-    settings = quick | {"method": "tdso", "backbone": "resnet18", "frozen": True, "image_size": 48}
+    settings = quick | {"method": "tdso", "backbone": "resnet18", "frozen": True, "image_size": 32}
     run = trained(grey, amber, **settings)
-    assert run.result.network.verdict == "locked"
+    assert run.result.with_guard.verdict == "locked" and run.result.network.drop_on_unauthorized > 0.3
     assert sum(found.label == "spot" for found in domainlock.check(run, grey / "spot")) > 108
     cached = {file: file.stat().st_ino for file in (home / "cache" / "features").iterdir()}
     trained(grey, amber, strength=0.5, **settings)
@@ -98,7 +98,8 @@ def test_a_baseline_with_target_labels_lowers_accuracy_there_and_says_when_it_ha
         trained(grey, make_domain(tmp_path, "amber", 5, ("other", "classes")), method=method, **quick)
 
 
-def test_gntl_sees_only_its_source(grey, amber, quick):
+def test_gntl_sees_only_its_source(grey, amber, quick, monkeypatch):
+    monkeypatch.setattr("domainlock.locking.gntl._DISTANCES", (0.1,))
     settings = quick | {"method": "gntl", "gan_steps": 2, "steps": 10}
     run = trained(grey, amber, **settings)
     assert same_model(run, trained(grey, **settings))

@@ -104,9 +104,9 @@ def test_a_frozen_vendor_keeps_its_backbone(grey):
 
 
 @in_this_process()
-def test_vendors_are_ranked_by_how_well_they_suit_the_target(vendor_run, grey):
-    shapes = domainlock.inherit(grey, **SMALL_VENDOR)
-    assert [vendor for vendor, _ in domainlock.rank([vendor_run, shapes], grey)] == [shapes, vendor_run]
+def test_vendors_are_ranked_by_how_well_they_suit_the_target(vendor_run, grey, tmp_path):
+    shapes, bars = domainlock.inherit(grey, **SMALL_VENDOR), make_domain(tmp_path, classes=["across", "down"], seed=3)
+    assert [vendor for vendor, _ in domainlock.rank([vendor_run, shapes], bars)] == [shapes, vendor_run]
 
 
 @in_this_process()

@@ -5,8 +5,9 @@ from PIL import Image, ImageEnhance
 from sklearn.datasets import load_sample_images
 
 import domainlock
+from domainlock.locking.dso import Dso
 from domainlock.pipelines.lock.config import DEMO, DEMO_METHOD, LockConfig
-from domainlock.runs.catalogue import recorded_run
+from domainlock.runs.catalogue import RECORDED_DSO, RECORDED_PRINTED_DSO, recorded_run
 from domainlock.runs.exporting import carded_model
 from tests.helpers import encoded, make_domain, same_model, trained
 
@@ -71,11 +72,15 @@ def test_a_strict_lock_refuses_what_the_default_tolerates(sealed_run, grey, quic
     assert refused(trained(grey, tolerance="strict", **quick), darker) > 0.5 > 0.1 > refused(sealed_run, darker)
 
 
-def test_dso_locks_by_default_and_not_as_printed(grey, amber, quick):
-    printed = trained(grey, amber, method="dso", second_batch="authorized", divide_by_batch=True, **quick)
-    default = trained(grey, amber, method="dso", **quick).result
-    assert printed.result.network.accuracy_left > 0.8
-    assert default.network.accuracy_left < 0.4 and default.network.authorized_accuracy > 0.9
+def test_dso_locks_by_default(grey, amber, thorough):
+    outcome = trained(grey, amber, method="dso", **thorough | {"image_size": 16}).result.network
+    assert outcome.accuracy_left < 0.4 and outcome.authorized_accuracy > 0.9
+
+
+def test_the_tours_claim_about_dso_holds_in_its_recordings():
+    printed, default = (recorded_run(name) for name in (RECORDED_PRINTED_DSO, RECORDED_DSO))
+    assert (printed.config.method, default.config.method) == (Dso(**Dso.paper_settings), Dso())
+    assert printed.result.network.drop_on_unauthorized < 0.05 and default.result.network.drop_on_unauthorized > 0.3
 
 
 @pytest.mark.parametrize("name", ["demo", "sealed_run", "frozen"])

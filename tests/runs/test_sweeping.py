@@ -23,7 +23,7 @@ from domainlock.runs.sweeps.job import SweepJob
 from domainlock.runs.sweeps.running import run_cells
 from tests.helpers import command, same_model, until
 
-QUICK = {"steps": 160, "batch_size": 16, "device": "cpu"}
+QUICK = {"steps": 160, "batch_size": 16, "image_size": 16, "device": "cpu"}
 
 
 def test_a_grid_multiplies_only_what_matters():
@@ -51,7 +51,7 @@ def test_a_sweep_outlives_a_failed_cell_resumes_and_equals_single_runs(grey, amb
     (tmp_path / "empty/bad.png").write_bytes(b"")
     (file := tmp_path / "sweep.toml").write_text(
         f'methods = ["supervised", "tdso"]\npairs = [["empty", "{amber}"], ["{grey}", "{amber}"]]\n'
-        '[settings]\nsteps = 160\nbatch_size = 16\ndevice = "cpu"\n'
+        '[settings]\nsteps = 160\nbatch_size = 16\nimage_size = 16\ndevice = "cpu"\n'
     )
     done = command("sweep", file, "--json")
     assert done.returncode == 1 and "2 of 4 cells failed" in done.stderr

@@ -1,5 +1,6 @@
 """Authorized images after an honest change, made from their files."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -15,23 +16,29 @@ from domainlock.progress import Progress, silent
 
 _LARGEST = 3  # In multiples of the network's size. A larger file is shrunk first, and a change then shows no less.
 
+Variant = tuple[Change, int]  # A change, and a number that sets its random draws.
+
 
 def honest_copies(
-    selection: Selection, change: Change, reach: float, progress: Progress = silent, copy: int = 0
+    selection: Selection, variants: Sequence[Variant], reach: float, progress: Progress = silent
 ) -> Stack:
-    """One for each row. It depends on the image and on the number of the copy alone."""
-    readers = [partial(_changed, split, row, change, reach, copy) for split, rows in selection for row in rows]
+    """The whole selection in each variant, one after another. A copy depends on its image and its variant alone."""
+    readers = [partial(_copies, split, row, variants, reach) for split, rows in selection for row in rows]
 
     def checked(done: int, result: Pixels | UnreadableImageError) -> Pixels:
         if isinstance(result, UnreadableImageError):
             raise DataError(f"An authorized image has changed since it was read. {result}")
         progress(done, len(readers))
-        return result[None]
+        return result
 
-    return Stack.spooled(checked(*numbered) for numbered in enumerate(read_in_parallel(readers), 1))
+    by_image = Stack.spooled(checked(*numbered) for numbered in enumerate(read_in_parallel(readers), 1))
+    return by_image.select(np.arange(len(by_image)).reshape(-1, len(variants)).T.ravel())
 
 
-def _changed(split: SplitDomain, row: int, change: Change, reach: float, copy: int) -> Pixels:
-    size, random = split.images.shape[1], np.random.default_rng((int(split.domain.origins[row]), copy))
-    draw = Draw(reach * either_sign(random), random, size)
-    return preprocess(change(split.domain.original(row, _LARGEST * size), draw), size)
+def _copies(split: SplitDomain, row: int, variants: Sequence[Variant], reach: float) -> Pixels:
+    size, copies = split.images.shape[1], []
+    original = split.domain.original(row, _LARGEST * size)
+    for change, number in variants:
+        random = np.random.default_rng((int(split.domain.origins[row]), number))
+        copies.append(preprocess(change(original, Draw(reach * either_sign(random), random, size)), size))
+    return np.stack(copies)

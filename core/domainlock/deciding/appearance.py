@@ -1,10 +1,12 @@
 """What anyone can measure of an image, and so check for themselves: brightness, contrast, colour and the like."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool2d
 
 from domainlock.models.streaming import Inputs
 
@@ -21,13 +23,17 @@ _WORDS = (
 _TAIL = 0.01
 _PLAIN = 1.5 / 255  # The most that neighbouring pixels of a plain ground differ by.
 _NOTICEABLE = 0.02
-_IMAGES_AT_ONCE = 64
+_IMAGES_AT_ONCE, _CELLS_A_SIDE = 64, 5
 
 
 def appearance(images: Inputs) -> Tensor:
     """Each between about 0 and 1. uint8 (n, s, s, 3) -> (n, measurements)"""
-    starts = range(0, len(images), _IMAGES_AT_ONCE)
-    return torch.cat([_measure(images[start : start + _IMAGES_AT_ONCE] / 255) for start in starts])
+    return torch.cat([_measure(part) for part in _parts(images)])
+
+
+def layout(images: Inputs) -> Tensor:
+    """Where an image has its detail, on a coarse grid. uint8 (n, s, s, 3) -> (n, cells)"""
+    return torch.cat([_detail(part) for part in _parts(images)])
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,16 @@ class UsualRange:
         excess, places = self.excess(appearances).flatten(1).max(1)
         found = zip(excess.tolist(), places.tolist(), strict=True)
         return [_WORDS[place // 2][place % 2] if beyond > 0 else None for beyond, place in found]
+
+
+def _parts(images: Inputs) -> Iterator[Tensor]:
+    return (images[start : start + _IMAGES_AT_ONCE] / 255 for start in range(0, len(images), _IMAGES_AT_ONCE))
+
+
+def _detail(images: Tensor) -> Tensor:
+    steps = images.diff(dim=1)[:, :, 1:].abs() + images.diff(dim=2)[:, 1:].abs()
+    detail = adaptive_avg_pool2d(steps.mean(3), _CELLS_A_SIDE).flatten(1)
+    return detail / (detail.mean(1, keepdim=True) + 1e-3)
 
 
 def _measure(images: Tensor) -> Tensor:

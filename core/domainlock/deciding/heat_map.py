@@ -11,8 +11,7 @@ from torch.nn.functional import avg_pool2d, interpolate
 from domainlock.data.decoding import Pixels
 from domainlock.models.gaussian import Gaussian, log_distance
 
-_MOST_PATCHES = 20_000
-_USUAL_SHARE = 0.99
+_USUAL_SHARE = 0.95
 _FULL_GLOW = 0.7  # Above the usual log distance: twice its squared distance.
 _GLOW, _DIMMED, _MOST_GLOW = np.array([255, 96, 0]), 0.6, 0.8
 
@@ -22,14 +21,15 @@ class UsualPatches:
     """What a backbone makes of the patches of authorized images, as `Backbone.patches` gives them."""
 
     gaussian: Gaussian
-    limit: Tensor  # 99% of them lie no further from it.
+    limit: Tensor  # (side, side): 95% of them lie no further from it. What is usual in one place may not be in another.
 
     @classmethod
     def fit(cls, patches: Tensor) -> Self:
         """Half of the images set the limit. (n, side, side, channels)"""
-        rows = patches[::2].flatten(0, 2)
-        gaussian = Gaussian.fit(rows[torch.randperm(len(rows), generator=torch.Generator())[:_MOST_PATCHES]])
-        return cls(gaussian, _distances(gaussian, patches[1::2]).quantile(_USUAL_SHARE))
+        gaussian = Gaussian.fit(patches[::2].flatten(0, 2))
+        distances = _distances(gaussian, patches[1::2])
+        usual = distances.mean((0, 1))
+        return cls(gaussian, usual + (distances - usual).quantile(_USUAL_SHARE))
 
     def heat(self, patches: Tensor, size: int) -> Tensor:
         """Zero where a part is as usual, and up to 1. (n, side, side, channels) -> (n, size, size)"""

@@ -57,7 +57,7 @@ class Dso(Method):
         title="Divide by the batch size",
         description="Algorithm 1 divides the weighted loss by the batch size; Equation 1 does not.",
     )
-    strength: float = Field(0.2, gt=0, description="Weight of the wrong-label loss. The paper's is 1.")
+    strength: float = Field(0.4, gt=0, description="Weight of the wrong-label loss. The paper's is 1.")
     warm_up: WarmUp = 0.05
     divergence: Literal["ball", "pearson"] = Field(
         "ball",

@@ -27,7 +27,7 @@ from domainlock.pipelines.experiment import Experiment
 from domainlock.progress import Progress
 
 _SEEN_IMAGES = 1000  # Of each seen domain.
-_PATCHED_IMAGES = 32  # As they are, and as many honestly changed.
+_PATCHED_IMAGES = 64
 
 
 class Baseline(dict[str, Tensor]):
@@ -98,10 +98,9 @@ class Finishing:
     def _reasons(self, authorized: list[Stack]) -> Reasons:
         network, device = self.experiment.network, self.experiment.device
         usual = UsualRange.of(*(appearance(Streamed(images)) for images in authorized))
-        spread = [Streamed(images)[:: max(1, len(images) // _PATCHED_IMAGES)] for images in authorized]
-        patches = UsualPatches.fit(FeatureExtractor(network, device).patches(torch.cat(spread)))
-        appearances = [appearance(Streamed(images_of([part]))) for part in self.seen]
-        seen = list(zip(self.seen_features, appearances, strict=True))
+        sample = Streamed(images_of(thinned(self.fitted, _PATCHED_IMAGES)))
+        patches = UsualPatches.fit(FeatureExtractor(network, device).patches(sample))
+        seen = list(zip(self.seen_features, (Streamed(images_of([part])) for part in self.seen), strict=True))
         return Reasons.fit(usual, patches, seen, network.backbone.widths)
 
 

@@ -41,21 +41,20 @@ def finish_lock(experiment: Experiment, config: LockConfig, seen: Sequence[Split
 
     held_out = rows_of(experiment.dataset.sources, "calibration")
     calibration = calibration_scores(scores(experiment.features(held_out, progress)), groups_of(held_out))
-    for images, slack in _changed_copies(held_out, config.reach):
-        calibration = tolerant_scores(calibration, scores(experiment.features_of(images, progress)), slack)
+    for images, changes, slack in _changed_copies(held_out, config.reach):
+        for changed_scores in scores(experiment.features_of(images, progress)).chunk(changes):
+            calibration = tolerant_scores(calibration, changed_scores, slack)
     return finishing.model(guard, calibration, labels_of(finishing.fitted), changed, config.tolerance)
 
 
-def _changed_copies(held_out: Selection, reach: float) -> Iterator[tuple[Stack, int]]:
-    """Calibration images after honest changes, and how many times the rate may be refused of them.
+def _changed_copies(held_out: Selection, reach: float) -> Iterator[tuple[Stack, int, int]]:
+    """Changed calibration images, the number of changes that they are split into, and each one's multiple of the rate.
 
     Where a network minds one change most, the few mixtures that have it at full strength would take up the whole rate.
     So each change is calibrated on by itself too, if the images are small enough for that to be cheap.
     """
     count = sum(len(rows) for _, rows in held_out)
-    yield mixed(held_out, reach, min(_MOST_COPIES, math.ceil(_WANTED_COPIES / count))), 1
+    yield mixed(held_out, reach, min(_MOST_COPIES, math.ceil(_WANTED_COPIES / count))), 1, 1
     if held_out[0][0].images.shape[1] <= _LARGEST_CHEAP_SIDE:
-        sample = thinned(held_out, _WANTED_COPIES)
-        for change in promised(reach).values():
-            if change is not mixture:
-                yield honest_copies(sample, change, reach), _SLACK_OF_ONE_CHANGE
+        singles = [(change, 0) for change in promised(reach).values() if change is not mixture]
+        yield honest_copies(thinned(held_out, _WANTED_COPIES), singles, reach), len(singles), _SLACK_OF_ONE_CHANGE

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from domainlock.data.honest_changes import mixture, promised
 from domainlock.data.honest_copies import honest_copies
@@ -26,7 +25,7 @@ _TEST_COPY = 100  # Its random numbers are those of no copy that was trained or 
 
 def mixed(selection: Selection, reach: float, copies: int = 1, progress: Progress = silent) -> Stack:
     """The whole selection after mixtures of honest changes, so many times over."""
-    return Stack.joined([honest_copies(selection, mixture, reach, progress, copy) for copy in range(copies)])
+    return honest_copies(selection, [(mixture, number) for number in range(copies)], reach, progress)
 
 
 def moved_sample(experiment: Experiment) -> Selection:
@@ -53,8 +52,8 @@ def score_changes(experiment: Experiment, model: LockedModel, baseline: Network,
     count = np.clip(_PIXELS_TESTED / model.image_size**2, _FEWEST_TESTED, _MOST_TESTED)
     sample, changes = thinned(rows_of(experiment.dataset.sources, "test"), int(count)), promised(reach)
     labels, groups = labels_of(sample), groups_of(sample).tolist()
-    images = Stack.joined([honest_copies(sample, change, reach, copy=_TEST_COPY) for change in changes.values()])
     progress = experiment.callback.begin("Testing honest changes")
+    images = honest_copies(sample, [(change, _TEST_COPY) for change in changes.values()], reach, progress)
     found = model.assess(features := experiment.features_of(images, progress))
     if baseline.backbone is not model.network.backbone:
         features = experiment.features_of(images, progress, baseline)

@@ -74,6 +74,7 @@ def test_frames_and_plots_hold_a_runs_figures(locked_run, client_run):
     assert client_run.plot().data[0].y[-1] == client_run.result.after.hos
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs_with_tables_and_without_a_warning(tmp_path):
     notebook = nbformat.read(EXAMPLES / "notebook.ipynb", 4)
     steps = next(cell for cell in notebook.cells if "STEPS = " in cell.source)

@@ -77,7 +77,7 @@ def test_the_host_shares_a_live_run_and_opens_the_queue(room, new_visitor, grey)
     host.get_by_text("Let guests queue small runs").click()
     settled(host)
 
-    live = domainlock.lock(grey, method="dso", steps=30_000, wait=False)
+    live = domainlock.lock(grey, method="dso", warm_up=0, image_size=16, steps=30_000, wait=False)
     try:
         host.goto(f"{room.url}/train?run={live.id}")
         host.get_by_text("Shared", exact=True).click()

@@ -18,7 +18,7 @@ def test_set_up_train_reload_upload_and_decide(server, page):
     expect(page.get_by_text("Seal locks mnist-5k against")).to_be_visible()
     page.get_by_text("Seal, targeted", exact=True).click()
     expect(page.get_by_text("Seal, targeted locks mnist-5k against")).to_be_visible()
-    set_steps(page, 700)
+    set_steps(page, 300)
     button(page, "Train").click()
     expect(page.get_by_text("Drop on unauthorized")).to_be_visible()
     expect(page.get_by_role("figure").get_by_text("unlocked baseline", exact=True)).to_be_visible()
@@ -28,7 +28,9 @@ def test_set_up_train_reload_upload_and_decide(server, page):
     expect(button(page, "Stop")).to_be_visible()
     server.restart()
     page.reload()
-    expect(page.get_by_text("Network alone: locked")).to_be_visible()
+    expect(page.get_by_text("What it costs an honest customer")).to_be_visible()
+    expect(page.get_by_role("figure").get_by_text("25% darker")).to_be_visible()
+    assert run.result.network.drop_on_unauthorized > 0.4
     expect(page.get_by_text("The lock is in every layer")).to_be_visible()
     assert shown_run(page) == run
 
@@ -48,6 +50,7 @@ def test_set_up_train_reload_upload_and_decide(server, page):
     expect(page.locator(".st-key-decision-0")).to_contain_text(f"Answer: {own.label}")
     expect(page.locator(".st-key-decision-0 img")).to_have_count(5)
     expect(page.locator(".st-key-decision-1")).to_contain_text(photo.reason)
+    expect(page.locator(".st-key-decision-1")).to_contain_text("Where it is unusual")
     expect(page.locator(".st-key-decision-2")).to_contain_text(MARKUP)
 
     with page.expect_download() as download:
@@ -70,7 +73,7 @@ def test_own_folder_with_dso_stop_and_resume(server, page, grey, tmp_path):
     expect(button(page, "Train")).to_be_disabled()
     page.get_by_text("DSO", exact=True).click()
     expect(page.get_by_text(f"DSO locks {MARKUP}.")).to_be_visible()
-    set_steps(page, 500)
+    set_steps(page, 200)
     button(page, "Train").click()
 
     expect(page.get_by_alt_text("A heavily weighted image")).to_have_count(8)

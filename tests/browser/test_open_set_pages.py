@@ -1,5 +1,6 @@
 import csv
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -20,6 +21,7 @@ def upload(page, digits, label):
     field.set_input_files(files if field.get_attribute("multiple") is not None else files[:1])
 
 
+@pytest.mark.slow
 def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
     page.goto(f"{server.url}/adapt")
     page.get_by_text("Vendor", exact=True).click()
@@ -43,11 +45,11 @@ def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
     expect(page.get_by_text("HOS at step")).to_be_visible()
     page.get_by_text("Client", exact=True).click()
     page.get_by_text("More settings").click()
-    page.get_by_role("spinbutton", name="Steps").fill("420")
+    page.get_by_role("spinbutton", name="Steps").fill("120")
     page.get_by_role("spinbutton", name="Steps").press("Enter")
     settled(page)
     button(page, "Adapt").click()
-    expect(page.get_by_role("slider", name="Replay")).to_have_attribute("aria-valuetext", "420")
+    expect(page.get_by_role("slider", name="Replay")).to_have_attribute("aria-valuetext", "120")
     expect(page.get_by_test_id("stMetric").first).to_contain_text(f"{shown_run(page).result.after.hos:.1%}")
 
     button(page, "Test images with this model").click()

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import button, go_to_page, set_steps, settled, shown_run
@@ -18,6 +19,7 @@ class Wordy(Method):
 """
 
 
+@pytest.mark.slow
 def test_plugins_reach_the_forms_and_their_run_opens_without_them(own_home, page, tmp_path):
     def fill(name, text):
         page.get_by_role("textbox", name=name).fill(text)

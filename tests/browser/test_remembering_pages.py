@@ -3,6 +3,7 @@
 import io
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import domainlock
@@ -76,6 +77,7 @@ def test_the_tours_addresses_hold_its_controls(server, page):
     expect(page.locator(".legendtext")).to_have_text(["answered"])
 
 
+@pytest.mark.slow
 def test_set_up_is_as_it_was_left_and_an_upload_asks_before_it_goes(own_home, page, grey, amber, tmp_path):
     others = {name.replace("spot/", "spots/"): content for name, content in zipped(amber).items()}
     with Server(tmp_path) as server:

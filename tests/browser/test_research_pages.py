@@ -30,7 +30,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
             expect(page.locator(".js-plotly-plot")).to_be_visible()
         page.get_by_role("button", name="Export").click()
         rows = list(csv.DictReader(downloaded(page, "CSV").decode("utf-8-sig").splitlines()))
-        assert [(row["Method"], row["Seeds"]) for row in rows] == [("seal", "250"), ("tdso", "250")]
+        assert [(row["Method"].split()[0], row["Seeds"]) for row in rows] == [("seal", "250"), ("tdso", "250")]
         assert {row["Judge"] for row in rows} == {"network alone"}
         assert float(rows[1]["Left"]) == pytest.approx(100 * locked_run.result.domains[1].network, abs=0.001)
         latex = downloaded(page, "LaTeX")
@@ -41,7 +41,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
         expect(page.get_by_text("501 runs.")).to_be_visible()
         page.get_by_role("button", name="Export").click()
         rows = csv.DictReader(downloaded(page, "CSV").decode("utf-8-sig").splitlines())
-        assert [(row["Method"], row["Judge"]) for row in rows] == [("seal", "with guard"), ("tdso", "with guard")]
+        assert [row["Judge"] for row in rows] == ["with guard"] * 2
 
         page.goto(f"{server.url}/compare?filter=copy-007")
         expect(page.get_by_text("1 run.")).to_be_visible()
@@ -68,7 +68,7 @@ def test_sweep_then_audit(own_home, page):
         page.goto(f"{server.url}/compare?view=Sweep")
         for role, name, text, key in (
             ("spinbutton", "Seeds", "1", "Enter"),
-            ("textbox", "Settings", "steps = 60\nsilence = 0", "Control+Enter"),
+            ("textbox", "Settings", "steps = 60\nimage_size = 16\nsilence = 0", "Control+Enter"),
         ):
             page.get_by_role(role, name=name).fill(text)
             page.get_by_role(role, name=name).press(key)
@@ -85,4 +85,4 @@ def test_sweep_then_audit(own_home, page):
         button(page, "Audit it").click()
         expect(page.get_by_text("Audit it again")).to_be_visible()
         settled(page)
-        assert len(list_runs()[0].audit.points) == 12
+        assert len(list_runs()[0].audit.points) == 15

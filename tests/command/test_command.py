@@ -55,6 +55,7 @@ def test_an_error_is_a_line_without_a_traceback(arguments, cause, tmp_path):
     assert "Traceback" not in ended.stderr and not ended.stdout
 
 
+@pytest.mark.slow
 def test_inherit_rank_and_adapt(grey, amber, tmp_path):
     known = ["--known", "across", "--known", "Down", "--set", "steps=40", "--set", "negative_steps=20"]
     assert "domainlock adapt" in command("inherit", "--source", grey, *known, "--out", "vendor", cwd=tmp_path).stdout

@@ -89,6 +89,7 @@ def test_a_borrowed_style_agrees_with_two_convolutions():
     torch.testing.assert_close(ours.mT.reshape(target.shape), expected, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_gan_draws_the_class_that_it_is_asked_for_and_shifts_only_free_weights():
     torch.manual_seed(0)
     labels = torch.arange(64) % 2

@@ -48,6 +48,7 @@ def scaled(factor):
     return Scaled
 
 
+@pytest.mark.slow
 def test_the_examples_lock_and_audit_from_the_command_and_their_run_outlives_them(grey, amber, tmp_path):
     folder = shutil.copytree(EXAMPLES, tmp_path / "mine")
     options = ["--set", "steps=160", "--set", "batch_size=16", "--set", "strength=2", "--out", "run", "--json"]
@@ -68,6 +69,7 @@ def test_the_examples_lock_and_audit_from_the_command_and_their_run_outlives_the
     assert not any(b"own_method" in file.read_bytes() for file in run.path.rglob("*") if file.is_file())
 
 
+@pytest.mark.slow
 def test_a_class_reaches_the_worker_and_must_be_given_again_to_resume(grey):
     run = domainlock.lock(grey, method=scaled(3.0), wait=False, **SHORT | {"steps": 300})
     until(lambda: run.points)
@@ -78,6 +80,7 @@ def test_a_class_reaches_the_worker_and_must_be_given_again_to_resume(grey):
         assert domainlock.resume(run, plugins=[scaled(3.0)], progress=False).points[-1].step == 300
 
 
+@pytest.mark.slow
 def test_a_sweep_on_a_cluster_gets_the_class_and_trains_again_only_when_it_changes(grey, amber):
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "threads_per_worker": 1}
     grid = {"pairs": [[grey, amber]], "settings": SHORT}

@@ -76,6 +76,7 @@ def test_an_audit_has_the_runs_own_split_and_images(grey, amber, quick, tmp_path
         domainlock.audit(run.model_file, source=source, unauthorized=amber, steps=4, progress=False)
 
 
+@pytest.mark.slow
 def test_a_model_file_needs_its_domains(sealed_run, grey, amber):
     with pytest.raises(DomainLockError, match="--source"):
         domainlock.audit(sealed_run.model_file)

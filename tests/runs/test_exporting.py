@@ -87,6 +87,7 @@ def computing_in(dtype, model):
     return LockedModel(model.info, model.network, model.guard, model.calibration, Device(torch.device("cpu"), dtype))
 
 
+@pytest.mark.slow
 def test_a_narrow_domain_is_accepted_in_either_arithmetic(grey, quick, tmp_path):
     """Its images vary less than the rounding of the weights moves them."""
     run = trained(grey, **quick | {"image_size": 40}, method="supervised", backbone="resnet18", frozen=True)

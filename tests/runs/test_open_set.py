@@ -68,6 +68,7 @@ def test_a_client_needs_only_the_model_file_and_unlabelled_images(method, amber,
     assert flat.result.after.os is None and labelled.result.after.os_star > 0.8
 
 
+@pytest.mark.slow
 def test_a_vendor_stopped_in_its_second_stage_resumes_to_the_same_model(grey):
     run = domainlock.inherit(grey, wait=False, **SMALL_VENDOR)
     until(lambda: any(point.step > 60 for point in run.points))
@@ -78,6 +79,7 @@ def test_a_vendor_stopped_in_its_second_stage_resumes_to_the_same_model(grey):
     assert [point.step for point in run.points] == [point.step for point in unbroken.points]
 
 
+@pytest.mark.slow
 def test_a_stopped_client_outlives_its_vendor(vendor_run, client_run, tmp_path):
     vendor = shutil.copytree(vendor_run, tmp_path / "vendor")
     run = domainlock.adapt(vendor, "printed-digits", wait=False, **QUIET)

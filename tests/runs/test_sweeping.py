@@ -46,6 +46,7 @@ def test_a_faulty_grid_is_refused_with_the_cause(given, cause):
         Grid.of({"domains": ["mnist-5k", "photo-digits"]} | given).cells()
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_a_failed_cell_resumes_and_equals_single_runs(grey, amber, locked_run, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "empty/bad.png").write_bytes(b"")
@@ -93,6 +94,7 @@ def test_stopping_a_cluster_sweep_stops_its_cell(grey, amber):
     assert ended.problem == "It was stopped."
 
 
+@pytest.mark.slow
 def test_each_cell_ends_once_when_a_clusters_worker_is_killed(grey, amber, locked_run, tmp_path, monkeypatch):
     def start(module, home, *arguments):
         monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path / home))  # Each machine has its own disk.

@@ -26,7 +26,7 @@ def accuracy_figure(setup: Setup, points: Sequence[Point], height: int = 380) ->
     lines.append(go.Scatter(x=[None], y=[None], mode="lines", name="unlocked baseline", line=dotted | {"color": GREY}))
     note = {"showarrow": False, "xanchor": "left", "font": {"color": GREY}}
     shapes = [rule("y", chance := 1 / len(setup.classes))]
-    notes = [note | {"text": "chance", "xref": "paper", "x": 0, "y": chance, "yanchor": "top"}]
+    notes = [note | {"text": "chance", "xref": "paper", "x": 1, "xanchor": "right", "y": chance, "yanchor": "top"}]
     if 0 < (start := setup.shared_steps) < setup.steps:
         shapes.append(rule("x", start))
         notes.append(note | {"text": "the lock starts", "yref": "paper", "x": start, "y": 0, "yanchor": "bottom"})

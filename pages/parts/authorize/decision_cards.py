@@ -41,7 +41,8 @@ def decision_card(found: Explanation, run: Stored) -> None:
         if with_evidence and found.heat_map is not None:
             picture(found.heat_map, 128, "The image, with its unusual parts in orange", "Where it is unusual")
         st.text(decision.reason, width="stretch")
-    if found.neighbours and with_evidence:
+    # A lock that has fallen silent on an image cannot tell what is near it.
+    if found.neighbours and with_evidence and decision.decision != "unauthorized":
         st.space("stretch")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption("Nearest authorized", width=76)

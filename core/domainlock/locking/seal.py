@@ -126,10 +126,7 @@ class Seal(Method):
         state.pressure = adjusted(state.pressure, decoyed)
         share = risen * state.pressure
         supervised = step.supervised_loss(output.logits[:size], batch.labels)
-        return Losses(
-            {"supervised": supervised} | {name: share * term for name, term in lock.items()},
-            figures={"pressure": state.pressure},
-        )
+        return Losses({"supervised": supervised} | {name: share * term for name, term in lock.items()})
 
     def _negatives(self, step: LockStep, count: int) -> list[Batch]:
         from domainlock.locking.negatives import randomly_moved, restyled

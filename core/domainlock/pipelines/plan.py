@@ -7,7 +7,7 @@ from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, COMPAC
 from domainlock.pipelines.config import Recipe, SourceConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
-# For a lock on a frozen DINOv2, by whether the images are small. More pixels cost time, and gain under a point.
+# For a lock on a frozen DINOv2, by whether the images are small. More pixels cost time.
 _DINOV2_SIDES = {False: 168, True: 112}
 
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)

@@ -68,6 +68,19 @@ def test_damaged_features_are_computed_again(tmp_path, monkeypatch):
     assert np.array_equal(cache.features(images, lambda *_: None)[:], before)
 
 
+@pytest.mark.parametrize("copy", [0, 1])
+def test_only_new_images_pass_through_the_backbone(copy, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOMAINLOCK_HOME", str(tmp_path))
+    monkeypatch.setattr("domainlock.training.feature_cache._IMAGES_IN_A_FILE", 4)
+    network = Network(Architecture(backbone="small-cnn", image_size=16, frozen=True, classes=2))
+    cache, uncached = (FeatureCache(network, Device.choose("cpu"), on_disk) for on_disk in (True, False))
+    images, totals = Stack([np.random.default_rng(0).integers(0, 256, (12, 16, 16, 3), np.uint8)]), []
+    for rows in ([0, 1, 2, 3, 4, 5], [11, 5, 0, 11, 7], [7, 2]):
+        found = cache.features(images.select(rows), lambda _, total: totals.append(total), copy)[:]
+        assert np.allclose(found, uncached.features(images, lambda *_: None, copy)[rows], atol=0.02)
+    assert totals == [6, 6, 2]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_stack_indexes_as_an_array_does(seed):
     random = np.random.default_rng(seed)

@@ -50,4 +50,4 @@ def test_the_pressure_follows_what_the_lock_costs_beyond_ordinary_mistakes():
     mistaken = labels.index_fill(0, torch.arange(10), 0).index_fill(0, torch.arange(10, 40), 3)
     assert float(decoyed_share(locked_out, labels, decoy, 4)) == pytest.approx(0.2)
     assert float(decoyed_share(mistaken, labels, decoy, 4)) == pytest.approx(0, abs=1e-6)
-    assert adjusted(torch.ones(()), torch.tensor(0.2)) < 1 < adjusted(torch.ones(()), torch.tensor(0.0))
+    assert adjusted(torch.ones(()), torch.tensor(0.2), 0.02) < 1 < adjusted(torch.ones(()), torch.tensor(0.0), 0.02)

@@ -9,7 +9,7 @@ from domainlock.data.domain import labelled_sample
 from domainlock.data.naming import BUILT_IN
 
 _IMAGES, _SIDE, _CELLS, _DIRECTIONS = 600, 32, 4, 9
-_SHARE_TOLD = 0.27  # Of the way from chance to 100%.
+_SHARE_TOLD = 0.33  # Of the way from chance to 100%. STL-10's photographs reach 0.27, and MNIST-M's digits 0.39.
 
 
 def shows_symbols(locations: Sequence[str]) -> bool:

@@ -58,9 +58,9 @@ def decoyed_share(answers: Tensor, labels: Tensor, decoy: Tensor, classes: int) 
     return (wrong & (answers == decoy)).float().mean() - (wrong & (answers != decoy)).float().mean() / (classes - 1)
 
 
-def adjusted(pressure: Tensor, decoyed: Tensor) -> Tensor:
+def adjusted(pressure: Tensor, decoyed: Tensor, budget: float) -> Tensor:
     """The lock presses harder while it costs less than its budget, and gives way while it costs more."""
-    return (pressure * (_BUDGET - decoyed).exp()).clamp(_LEAST_PRESSURE, _MOST_PRESSURE)
+    return (pressure * (budget - decoyed).exp()).clamp(_LEAST_PRESSURE, _MOST_PRESSURE)
 
 
 class Seal(Method):
@@ -123,7 +123,7 @@ class Seal(Method):
         }
         state, risen = step.state, min(1.0, (step.number + 1 - self.shared_steps(step.total)) / (_RAMP * step.total))
         decoyed = decoyed_share(output.answers[:size], batch.labels, state.decoy, step.data.classes)
-        state.pressure = adjusted(state.pressure, decoyed)
+        state.pressure = adjusted(state.pressure, decoyed, self._budget(step))
         share = risen * state.pressure
         supervised = step.supervised_loss(output.logits[:size], batch.labels)
         return Losses({"supervised": supervised} | {name: share * term for name, term in lock.items()})
@@ -135,6 +135,9 @@ class Seal(Method):
         if step.data.frozen:
             return [restyled(step, max(1, count // 2)), randomly_moved(step, max(1, count // 2)), empty]
         return [restyled(step, max(1, 3 * count // 4)), empty]
+
+    def _budget(self, step: LockStep) -> float:
+        return _BUDGET
 
     def _weights(self, step: LockStep, sureness: Tensor) -> Tensor:
         """Of each negative, given how sure the critic is of it."""

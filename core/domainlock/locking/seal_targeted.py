@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from domainlock.training.batches import Batch
     from domainlock.training.side_by_side import LockStep
 
+_BUDGET_IF_FROZEN = 0.005
+
 
 class SealTargeted(Seal):
     """Seal that also learns to fall silent on unlabelled images of the unauthorized domains."""
@@ -27,6 +29,10 @@ class SealTargeted(Seal):
         if step.data.frozen and step.data.honest:  # Or an honest change would come to mean "authorized".
             inputs = step.data.honest.applied(step, "unauthorized", inputs, seen.rows)
         return [seen._replace(inputs=inputs), *super()._negatives(step, count // 3)]
+
+    def _budget(self, step: LockStep) -> float:
+        """A head learns both domains' images by heart, so new authorized ones pay several times what these do."""
+        return _BUDGET_IF_FROZEN if step.data.frozen else super()._budget(step)
 
     def _weights(self, step: LockStep, sureness: Tensor) -> Tensor:
         """The unauthorized images count whatever the critic thinks of them."""

@@ -11,7 +11,7 @@ from domainlock.attacks import ATTACKS
 from domainlock.evaluation.audit import Attempt
 from domainlock.locking import METHODS
 from domainlock.runs.audit_run import AuditRun
-from domainlock.runs.sweeps.grid import by_id
+from domainlock.runs.sweeps.cell_config import by_id
 from domainlock.runs.sweeps.running import run_cells
 
 PAIRS = {"digits": ("mnist", "usps"), "office31": ("amazon", "webcam")}

@@ -1,96 +1,133 @@
-"""Open-set adaptation over every ordered pair of domains, with default settings and the last step's model."""
+"""Open-set adaptation with default settings, over every ordered pair of domains. It resumes from OUT."""
 
-import statistics
-from collections.abc import Callable
-from functools import partial
+import json
+import random
+import tempfile
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import permutations
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
+from unittest.mock import patch
+from zipfile import ZipFile
 
-import domainlock
-from benchmarks.common import finished, folders, mean_percent, percent, print_header, print_row
-from domainlock.runs.run import Run
+from benchmarks.common import folders, print_header, print_row
+from domainlock.evaluation.open_set import OpenSetResult
+from domainlock.pipelines.finishing import Finishing
+from domainlock.pipelines.open_set.adapt import run_adapt
+from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
+from domainlock.pipelines.open_set.inherit import run_inherit
+from domainlock.runs.tuning import tune_process
 
-DOMAINS = {"office31": ("amazon", "webcam", "dslr"), "pacs": ("photo", "cartoon", "art_painting", "sketch")}
-TUNED_ON = {"amazon", "webcam", "photo", "cartoon"}  # As sources.
+# How many classes each seed draws as known, and as unknown.
+DRAWN = {"office31": (10, 11), "pacs": (4, 3), "aerial": (3, 2), "cifar_stl": (5, 4), "signs": (8, 7), "digits": (6, 4)}
+_FEW_IMAGES, _ABSENT_SHARE = 100, 0.4
 
 
 class Row(NamedTuple):
-    split: str
-    method: str
-    negatives: str = "splice"
-    unknowns: bool = True
-    backbone: str = "resnet50"
-    seeds: int = 3
+    data_set: str
+    target: str = "as drawn"
+    seeds: int = 1
+    method: str = "regroup"
+    split: str | None = None
 
-    def __str__(self) -> str:
-        return f"{self.split}, {self.backbone}, {self.negatives}, {self.method}{', no unknowns' * (not self.unknowns)}"
+    def vendor(self) -> dict[str, Any]:
+        return {"split": self.split} if self.split else {"known_count": DRAWN[self.data_set][0]}
+
+    def client(self) -> dict[str, Any]:
+        counts = {"no unknowns": 0, "one unknown class": 1, "every other class": None}
+        unknown = counts.get(self.target, DRAWN[self.data_set][1])
+        return {"method": self.method} | ({"split": self.split} if self.split else {"unknown_count": unknown})
 
 
 ROWS = [
-    Row("office31", "regroup"),
-    Row("office31", "inheritune"),
-    Row("office31", "regroup", unknowns=False),
-    Row("office31", "inheritune", "suppress"),
-    Row("office31", "inheritune", "interpolate"),
-    Row("office31-first-ten", "regroup"),
-    Row("office31-first-ten", "inheritune"),
-    Row("pacs", "regroup", seeds=1),
-    Row("pacs", "inheritune", seeds=1),
-    Row("pacs", "regroup", unknowns=False, seeds=1),
-    Row("office31", "regroup", backbone="dinov2-small", seeds=1),
-    Row("office31", "inheritune", backbone="dinov2-small", seeds=1),
+    *(Row(name, seeds=5) for name in DRAWN),
+    Row("office31", "the usual split", 3, split="office31"),
+    *(Row(name, "no unknowns", 5 if name in ("office31", "pacs") else 1) for name in DRAWN),
+    *(
+        Row(name, target)
+        for name in ("office31", "pacs")
+        for target in ("one unknown class", "known classes missing", "100 images")
+    ),
+    Row("office31", "every other class"),
+    Row("office31", "the usual split", 1, "inheritune", "office31"),
+    Row("pacs", method="inheritune"),
 ]
 
 
-def started(verb: Callable[..., Run], settings: dict[str, Any], out: Path) -> Run:
-    return verb(out=out, progress=False, **settings)
+class Task(NamedTuple):
+    row: Row
+    source: Path
+    target: Path
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.row.method}, {self.source.stem} to {self.target.stem}, {self.row.target}, {self.seed}"
 
 
-def adapted(row: Row, data: Path, out: Path, source: str, target: str, seed: int) -> Run:
-    common = {"split": row.split, "seed": seed}
-    vendor_settings = {"source": data / f"{source}.zip", "backbone": row.backbone, "negatives": row.negatives}
-    vendor = finished(
-        out / f"vendor {row.split} {row.backbone} {row.negatives} {source} {seed}",
-        partial(started, domainlock.inherit, common | vendor_settings),
-    )
-    settings = {"vendor": vendor.model_file, "target": data / f"{target}.zip", "method": row.method}
-    settings |= common | {"unknown": None if row.unknowns else []}
-    client = finished(out / f"{row} {source} {target} {seed}", partial(started, domainlock.adapt, settings))
-    for file in client.path.glob("*.safetensors"):  # Or the whole table would take 30 GB.
-        file.unlink()
-    return client
+def tasks_of(row: Row, data: Path) -> Iterator[Task]:
+    for source, target in permutations(sorted((data / row.data_set).glob("*.zip")), 2):
+        yield from (Task(row, source, target, seed) for seed in range(row.seeds))
+
+
+@lru_cache(maxsize=1)
+def vendor_of(source: Path, seed: int, settings: str, folder: Path) -> tuple[Path, list[str]]:
+    """Only the latest is kept."""
+    model, _ = run_inherit(InheritConfig.from_settings(json.loads(settings) | {"source": source, "seed": seed}))
+    model.save(file := folder / "vendor.safetensors")
+    return file, model.classes
+
+
+def cut_down(task: Task, known: list[str], file: Path) -> Path:
+    """The target as the row describes it."""
+    if task.row.target not in ("known classes missing", "100 images"):
+        return task.target
+    with ZipFile(task.target) as whole, ZipFile(file, "w") as part:
+        classes = {name: Path(name).parent.name for name in whole.namelist() if not name.endswith("/")}
+        others, draw = sorted(set(classes.values()) - set(known)), random.Random(task.seed)
+        kept = known[int(_ABSENT_SHARE * len(known)) * (task.row.target != "100 images") :]
+        kept += draw.sample(others, DRAWN[task.row.data_set][1])
+        names = [name for name in classes if classes[name] in kept]
+        for name in draw.sample(names, _FEW_IMAGES) if task.row.target == "100 images" else names:
+            part.writestr(name, whole.read(name))
+    return file
+
+
+def measure(task: Task, folder: Path) -> OpenSetResult:
+    vendor, known = vendor_of(task.source, task.seed, json.dumps(task.row.vendor()), folder)
+    target = cut_down(task, known, folder / f"{task.key}.zip")
+    settings = task.row.client() | ({} if target == task.target else {"unknown_count": None})
+    return run_adapt(AdaptConfig.from_settings(settings | {"vendor": vendor, "target": target, "seed": task.seed}))[1]
+
+
+def report(row: Row, results: list[OpenSetResult]) -> None:
+    after, called = [100 * (one.after.hos or 0) for one in results], [100 * one.after.called_unknown for one in results]
+    before = [100 * (one.before.hos or 0) for one in results if one.before]
+    gains = [ours - vendors for ours, vendors in zip(after, before, strict=True)]
+    scores = [f"{fmean(before):.1f}", f"{fmean(after):.1f}", f"{min(after):.0f}", f"{min(gains):+.0f}"]
+    cells = [""] * len(scores) if row.target == "no unknowns" else scores
+    doubted = sum(bool(one.doubts) for one in results)
+    print_row([row.data_set, row.target, f"`{row.method}`", len(results), *cells, f"{fmean(called):.1f}", doubted])
 
 
 def main() -> None:
     data, out = folders(__doc__)
-    print_header("Set-up", "Seeds", "HOS", "OS", "OS*", "UNK", "Called unknown", "HOS, other sources", "Seconds")
-    by_task = []
-    for row in ROWS:
-        name = row.split.split("-")[0]
-        pairs = list(permutations(DOMAINS[name], 2))
-        runs = [[adapted(row, data / name, out, *pair, seed) for pair in pairs] for seed in range(row.seeds)]
-        scores = [[run.result.after.named() for run in of_seed] for of_seed in runs]
-        cells = []
-        for measure, first in scores[0][0].items():
-            means = [statistics.fmean(score[measure] or 0 for score in of_seed) for of_seed in scores]
-            spread = percent if row.seeds > 1 and measure in ("HOS", "OS") else mean_percent
-            cells.append("" if first is None else spread(means))
-        untuned = [
-            s["HOS"]
-            for of_seed in scores
-            for (source, _), s in zip(pairs, of_seed, strict=True)
-            if source not in TUNED_ON
-        ]
-        seconds = statistics.median(run.status.seconds_spent for of_seed in runs for run in of_seed)
-        print_row([row, row.seeds, *cells, mean_percent(untuned) if row.unknowns else "", f"{seconds:.1f}"])
-        if row.split == "office31" and row.seeds > 1:
-            measure = "OS" if row.method == "inheritune" else "HOS" if row.unknowns else "Called unknown"
-            tasks = [mean_percent(score[measure] for score in task) for task in zip(*scores, strict=True)]
-            by_task.append([str(row), measure, *tasks])
-    print_header("Set-up", "Measure", *(f"{a[0]}→{b[0]}".upper() for a, b in permutations(DOMAINS["office31"], 2)))
-    for cells in by_task:
-        print_row(cells)
+    out.mkdir(parents=True, exist_ok=True)
+    tune_process()
+    tasks = {row: list(tasks_of(row, data)) for row in ROWS}
+    # Reasons take longer than all the rest, and change no answer.
+    with tempfile.TemporaryDirectory() as folder, patch.object(Finishing, "_reasons", return_value=None):
+        every = [task for some in tasks.values() for task in some]
+        for task in sorted(every, key=lambda task: (task.seed, task.source, task.row.split or "")):
+            if not (file := out / f"{task.key}.json").exists():
+                measure(task, Path(folder)).save(file)
+    headings = "Vendor's HOS", "HOS", "Least", "Least gain", "Called unknown", "In doubt"
+    print_header("Set", "Target", "Method", "Tasks", *headings)
+    for row, some in tasks.items():
+        if some:
+            report(row, [OpenSetResult.model_validate_json((out / f"{task.key}.json").read_bytes()) for task in some])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
+import streamlit as st
+
+from domainlock.runs.comparing import compare, compare_clients
 from domainlock.runs.lock_run import LockRun
-from pages.parts.compare.comparison import show_comparison
+from domainlock.runs.open_set_runs import ClientRun
+from pages.parts.compare.comparison import show_clients, show_locks
 from pages.parts.compare.run_table import pick_runs
 from pages.parts.compare.sweeping import sweep_page
 from pages.parts.shared.access import access, is_host
@@ -12,4 +16,14 @@ with heading("Compare").container(horizontal=True, horizontal_alignment="right")
 if view == "Sweep":
     sweep_page()
 elif chosen := pick_runs(access().visible_runs()):
-    show_comparison([run for run in chosen if isinstance(run, LockRun) and run.finished])
+    locks = compare([run for run in chosen if isinstance(run, LockRun) and run.finished])
+    clients = compare_clients([run for run in chosen if isinstance(run, ClientRun) and run.finished])
+    if locks:
+        show_locks(locks)
+    if clients:
+        show_clients(clients)
+    if not (locks or clients):
+        st.info(
+            "It needs finished locks that were tested on an unauthorized domain, or clients.",
+            title="Nothing to compare",
+        )

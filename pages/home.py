@@ -2,7 +2,7 @@ import streamlit as st
 
 from domainlock.evaluation.measures import JUDGES
 from domainlock.evaluation.training_charts import accuracy_figure
-from domainlock.runs.catalogue import AnyRun, is_recorded, recorded_run
+from domainlock.runs.catalogue import RECORDED_VENDOR, AnyRun, is_recorded, recorded_run
 from domainlock.storage import app_folder
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.choosing import demo_button, describe, own_run
@@ -40,6 +40,7 @@ with words:
     with st.container(horizontal=True, vertical_alignment="center"):
         demo_button()
         link("Take the tour", "tour", "explore")
+        link("Explore spliced negatives", "map", "scatter_plot", run=RECORDED_VENDOR)
         if is_host():
             link("Use your own images", "setup", "tune")
     idea = "A locked classifier reads handwritten digits rightly, and fails on printed or photographed ones"

@@ -5,14 +5,16 @@ import streamlit as st
 from domainlock.evaluation.measures import Drops
 from domainlock.evaluation.records import Point, SampleWeights, Setup
 from domainlock.evaluation.result import TABLE_KEY, Result
-from domainlock.evaluation.training_charts import accuracy_figure, honest_figure, loss_figure, weight_figure
+from domainlock.evaluation.training_charts import accuracy_figure, honest_figure, weight_figure
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.status import Status
 from pages.parts.shared.access import access
 from pages.parts.shared.choosing import choose_run, heading
-from pages.parts.shared.notices import TONES, notice, warn
-from pages.parts.shared.watching import about, at_step, next_pages, replay, watch
+from pages.parts.shared.notices import TONES, badge, notice, warn
+from pages.parts.shared.watching import about, at_step, losses, next_pages, replay, watch
 from pages.parts.shared.widgets import show_figure
+
+_METRIC_WIDTH = 170
 
 
 def verdicts(result: Result) -> None:
@@ -32,10 +34,10 @@ def headline(outcome: Drops, when: str) -> None:
         ("Authorized accuracy", f"{outcome.authorized_accuracy:.1%}", "Where the model should work."),
         ("Accuracy left", left, "Where it should not."),
     ]
-    pairs = [column.container(horizontal=True, wrap=False) for column in st.columns(2)]  # Two rows on a phone.
-    for number, (label, value, hint) in enumerate(metrics):
-        hint += " The network alone, as a mean over labelled domains."
-        pairs[number // 2].metric(label + when, value, help=hint)
+    with st.container(horizontal=True, gap="small"):  # One below the other beside the chart, and in pairs on a phone.
+        for label, value, hint in metrics:
+            hint += " The network alone, as a mean over labelled domains."
+            st.metric(label + when, value, help=hint, width=_METRIC_WIDTH)
 
 
 def heaviest_images(sample: SampleWeights) -> None:
@@ -91,14 +93,17 @@ def honest_changes(result: Result, tolerance: str | None) -> None:
 @st.cache_resource(max_entries=64, show_spinner=False)
 def figures(run_id: str, last: str, when: str, _setup: Setup, _points: Sequence[Point]) -> None:
     """Drawn once for each point, however many are watching: Streamlit replays a cached function's elements."""
-    with st.container():
+    accuracy, numbers = st.columns([4, 1], gap="medium", vertical_alignment="center")
+    with accuracy:
+        show_figure(accuracy_figure(_setup, _points, height=460))
+    with numbers:
         if _points:
             headline(_setup.drops_at(_points[-1]), when)
-    accuracy, losses = st.columns([2, 1], gap="medium")
-    with accuracy:
-        show_figure(accuracy_figure(_setup, _points, height=300))
-    with losses:
-        show_figure(loss_figure(_setup.steps, _points, height=300))
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def loss_terms(run_id: str, last: str, _setup: Setup, _points: Sequence[Point]) -> None:
+    losses(_setup.steps, _points)
 
 
 def show(run: LockRun, status: Status) -> None:
@@ -106,15 +111,19 @@ def show(run: LockRun, status: Status) -> None:
     if setup is None:
         return
     result = run.result if status.state == "finished" else None
-    with st.container():
-        if result:
-            verdicts(result)
+    with st.container(horizontal=True):
+        for judge, outcome in result.outcomes.items() if result else ():
+            badge(outcome.verdict, judge)
     charts = st.container()
     shown = points if status.active else replay(points)
     with charts:
         figures(run.id, repr(shown[-1:]), at_step(shown, points), setup, shown)
+    with st.container():
+        if result:
+            verdicts(result)
+            next_pages(run)
+    loss_terms(run.id, repr(shown[-1:]), setup, shown)
     if result:
-        next_pages(run)
         results_table(result)
     if result and result.honest:
         honest_changes(result, setup.tolerance)

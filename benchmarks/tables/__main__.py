@@ -10,7 +10,7 @@ from benchmarks.tables.grid import Cell, all_cells, present
 from benchmarks.tables.report import write_report
 from domainlock.runs.deleting import delete_runs
 from domainlock.runs.lock_run import LockRun
-from domainlock.runs.sweeps.grid import by_id
+from domainlock.runs.sweeps.cell_config import by_id
 from domainlock.runs.sweeps.running import run_cells
 
 # Their pictures show other things than each other's. CIFAR-10 shares classes with PACS.

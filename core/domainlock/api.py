@@ -26,7 +26,8 @@ from domainlock.runs.exporting import export_model
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.open_set_runs import ClientRun, VendorRun
 from domainlock.runs.run import Run
-from domainlock.runs.sweeps.grid import Grid, by_id, read_grid
+from domainlock.runs.sweeps.cell_config import by_id
+from domainlock.runs.sweeps.grid import Grid, read_grid
 from domainlock.runs.sweeps.running import Ended, Sweep, run_cells
 from domainlock.training.method import Method
 
@@ -94,6 +95,7 @@ def inherit(
     known: Sequence[str | int] | None = None,
     split: str | None = None,
     backbone: str | object | None = None,
+    preset: Literal["default", "paper"] | None = None,
     seed: int | None = None,
     device: str | None = None,
     config: PathLike | None = None,
@@ -112,6 +114,7 @@ def adapt(
     target: Domain | None = None,
     *,
     method: str | type[AdaptMethod] | AdaptMethod | None = None,
+    preset: Literal["default", "paper"] | None = None,
     seed: int | None = None,
     device: str | None = None,
     config: PathLike | None = None,

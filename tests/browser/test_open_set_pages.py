@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 from PIL import Image
@@ -28,12 +29,14 @@ def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
     button(page, "Train the vendor's model").click()
     button(page, "Adapt it as a client").click(timeout=120_000)
     expect(page.get_by_text("1. Inheritability 0.")).to_be_visible()
+    expect(page.get_by_text("The vendor knows 6 classes: 0, 1, 2, 3, 4, 5.")).to_be_visible()
     button(page, "Adapt").click()
     expect(page.get_by_text("What the theory promises")).to_be_visible()
 
     page.reload()
     run = shown_run(page)
-    assert run.config.unknown == ("6", "7", "8", "9")
+    assert run.result.images == 3000
+    expect(page.get_by_text("Adapted from “Vendor: mnist-5k”")).to_be_visible()
     expect(page.get_by_test_id("stMetric").first).to_contain_text(f"{run.result.after.hos:.1%}")
     expect(page.get_by_alt_text("An image called unknown").first).to_be_visible()
     dimension = page.get_by_role("spinbutton", name="VC dimension")
@@ -59,11 +62,20 @@ def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
     expect(page.get_by_text("like none of the known classes").first).to_be_visible()
 
 
-def test_explore_the_map(server, page, vendor_run):
-    page.goto(f"{server.url}/map?run={vendor_run.id}")
-    expect(page.get_by_text("This is a PCA")).to_be_visible()
-    expect(page.get_by_text("A UMAP of")).to_be_visible(timeout=300_000)
-    expect(page.get_by_text("that this run trained on")).to_be_visible()
+def test_the_map_moves(server, page):
+    page.goto(f"{server.url}/map?run=recorded-client&network=In+training")
+    chart = page.locator(".st-key-film")
+    expect(chart.locator(".slider-label").first).to_contain_text("Step 200. Called unknown")
+    last = chart.locator(".point").evaluate_all(CENTRES)
+    chart.get_by_text("▶ Play").click()
+    expect(chart.locator(".slider-label").first).to_contain_text(re.compile(r"Step (2|7|15|26)\."))
+    assert chart.locator(".point").evaluate_all(CENTRES) != last
+
+
+def test_explore_the_map(server, page):
+    page.goto(server.url)
+    page.get_by_role("link", name="Explore spliced negatives").click()
+    expect(page.get_by_text("240 of the negatives that this run trained on")).to_be_visible()
     details, chart = page.locator(".st-key-details"), page.locator(".st-key-map")
     negatives, images = (chart.locator(".scatterlayer .trace").nth(index).locator(".point") for index in (0, 1))
 
@@ -82,6 +94,20 @@ def test_explore_the_map(server, page, vendor_run):
     click(negatives)
     expect(details).to_contain_text("19 of 128 activations were changed")
     expect(chart.get_by_text("negative and parents")).to_be_visible()
+
+    def shown_range():
+        page.wait_for_timeout(1000)
+        return chart.locator(".js-plotly-plot").evaluate("chart => chart.layout.xaxis.range")
+
+    whole = shown_range()
+    page.mouse.wheel(0, -300)
+    zoomed = shown_range()
+    button(page, "Clear the selection").click()
+    expect(chart.get_by_text("negative and parents")).to_be_hidden()
+    assert shown_range() == zoomed != whole
+    chart.locator(".nsewdrag").dblclick(position={"x": 5, "y": 5})
+    assert shown_range() == whole
+    button(page, "Show a negative").click()
 
     page.get_by_text("Interpolate", exact=True).click()
     expect(details).to_contain_text("128 of 128 activations")
@@ -106,4 +132,9 @@ def test_explore_the_map(server, page, vendor_run):
     with page.expect_download() as download:
         button(page, "Download the coordinates").click()
     rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
-    assert {row["domain"] for row in rows} == {"mnist-5k", "negatives"}
+    assert {row["domain"] for row in rows} == {"mnist-5k", "negatives", "your image"}
+    assert {row["layout"] for row in rows} == {"UMAP"} and rows[-1]["answer"] == "2"
+    assert {rows[-2]["first_parent"], rows[-2]["second_parent"]} < {row["file"] for row in rows}
+
+    page.get_by_text("Pictures", exact=True).click()
+    expect(chart.locator(".imagelayer image").nth(20)).to_be_visible()

@@ -10,24 +10,10 @@ from domainlock.inheriting import ADAPT_METHODS
 from domainlock.inheriting.client import Client
 from domainlock.inheriting.inheritune import surest_images
 from domainlock.inheriting.losses import merge_negatives, separation_loss, sharpening_loss
-from domainlock.inheriting.regrouping import class_prototypes, regroup
 from domainlock.models.device import Device
 from domainlock.models.heads import InheritableHead
 from domainlock.training.batches import Sampler
-
-KNOWN = 5
-
-
-def features_of(labels, seed, shifted):
-    """Sparse, positive class patterns with noise. A shift adds a pattern of the domain's own."""
-    patterns = np.random.default_rng(0).exponential(size=(31, 256)) ** 2
-    noise = np.random.default_rng(seed).exponential(1.5, (len(labels), 256))
-    return torch.tensor(patterns[labels] + noise + shifted * patterns[-1], dtype=torch.float32)
-
-
-def prototypes():
-    labels = np.repeat(np.arange(KNOWN), 20)
-    return class_prototypes(features_of(labels, 1, False), torch.from_numpy(labels), KNOWN)
+from tests.inheriting.test_regrouping import KNOWN, NAMES, described, features_of
 
 
 def test_the_terms_of_l_tune_agree_with_scipy():
@@ -47,21 +33,13 @@ def test_the_surest_images_overall_and_by_class():
     assert surest_images(confidence, answers, 30, by_class=True).tolist() == [1, 3]
 
 
-@pytest.mark.parametrize("unknown_classes", [0, 1, 5, 20])
-@pytest.mark.parametrize("seed", range(3))
-def test_regrouping_copes_with_none_a_few_or_most_unknown(unknown_classes, seed):
-    labels = np.repeat(np.arange(KNOWN + unknown_classes), 25)
-    found = regroup(features_of(labels, seed + 2, True), prototypes(), likeness=0.75, mingling=0.15)
-    assert (found.numpy() == labels.clip(max=KNOWN)).mean() >= 0.98
-
-
 @pytest.mark.parametrize("name", ADAPT_METHODS)
 def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
     vendor = InheritableHead(256, KNOWN, 9)
-    vendor.prototypes.copy_(prototypes())
+    vendor.prototypes.copy_(described()[0])
     views = features_of(np.repeat(np.arange(7), 12), 2, True).expand(2, -1, -1)
     device = Device.choose()
-    client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where))
+    client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where), NAMES)
     trainer = client.trainer(ADAPT_METHODS[name](), Sampler(device, 0, 16))
     trainer.advance()
     head = client.head.cpu()
@@ -69,3 +47,10 @@ def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
     assert torch.equal(head.known.weight, vendor.known.weight)
     assert torch.equal(head.negative.weight, vendor.negative.weight)
     assert not torch.equal(head.encoder[0].weight, vendor.encoder[0].weight)
+
+
+def test_a_large_target_is_labelled_in_parts():
+    head, labels = InheritableHead(256, KNOWN, 9), np.random.default_rng(0).integers(KNOWN + 2, size=30_000)
+    head.prototypes.copy_(described()[0])
+    state = ADAPT_METHODS["regroup"]().prepare(Client(head, features_of(labels, 2, True)[None], NAMES))
+    assert state["pool"].labels.tolist() == labels[:8000].clip(max=KNOWN).tolist()

@@ -22,7 +22,8 @@ from domainlock.runs.catalogue import create_run, find_run
 from domainlock.runs.comparing import compare
 from domainlock.runs.repeating import as_command
 from domainlock.runs.status import Status
-from domainlock.runs.sweeps.grid import Grid, by_id
+from domainlock.runs.sweeps.cell_config import by_id
+from domainlock.runs.sweeps.grid import Grid
 from domainlock.training.losses import entropy
 from tests.helpers import EXAMPLES, command, in_this_process, trained, until
 from tests.runs.test_repeating import config_of_command

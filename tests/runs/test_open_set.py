@@ -1,15 +1,17 @@
 import csv
 import shutil
 from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import domainlock
 from domainlock.data import builtin
 from domainlock.errors import RunError
-from domainlock.models.tensor_file import read_tensors
-from domainlock.pipelines.map.feature_map import NegativeRecipe
+from domainlock.models.tensor_file import read_tensors, write_tensors
+from domainlock.runs.catalogue import recorded_run
 from tests.helpers import in_this_process, make_domain, until
 from tests.runs.test_locking import same_model
 
@@ -19,7 +21,9 @@ SMALL_VENDOR = {"known": ["across", "down"], "steps": 60, "negative_steps": 100,
 
 def test_the_demo_finds_the_unknown_digits(vendor_run, client_run):
     assert vendor_run.result.after.os_star > 0.95
-    assert client_run.result.after.hos > max(0.7, client_run.result.before.hos + 0.3)
+    assert client_run.result.after.hos > max(0.75, client_run.result.before.hos)
+    assert client_run.title == "Regroup: mnist-5k adapted to printed-digits"
+    assert client_run.vendor.run == vendor_run.id and "knows 0, 1, 2, 3, 4, 5" in client_run.about_vendor()
     with client_run.answers_file.open(encoding="utf-8-sig") as file:
         answers = Counter(row["answer"] for row in csv.DictReader(file))
     assert answers["unknown"] / 3000 == pytest.approx(client_run.result.after.called_unknown)
@@ -33,9 +37,69 @@ def test_a_vendor_calls_digits_that_it_never_saw_unknown(vendor_run):
 
 
 @in_this_process()
-def test_the_papers_method_improves_on_its_vendor(vendor_run):
+def test_the_papers_method_finds_unknown_digits(vendor_run):
     result = domainlock.adapt(vendor_run, "printed-digits", method="inheritune", augmented_copies=1, **QUIET).result
-    assert result.after.hos > result.before.hos + 0.2
+    assert result.after.hos > 0.6
+
+
+@in_this_process()
+def test_before_is_what_the_vendors_file_answers(vendor_run, client_run):
+    model, printed = domainlock.load(vendor_run), builtin.load("printed-digits")
+    answers = model.assess(model.features(list(printed.images))).answers
+    assert (answers[printed.labels > 5] > 5).float().mean() == pytest.approx(client_run.result.before.unk, abs=0.01)
+
+
+@in_this_process()
+def test_a_vendor_of_three_digits_lets_its_client_find_the_other_seven():
+    scans = builtin.load("scanned-digits")
+    vendor = domainlock.inherit("mnist-5k", known=[0, 1, 2], steps=300, **QUIET)
+    result = domainlock.adapt(vendor, (scans.images[:400], scans.labels[:400]), **QUIET).result
+    assert result.after.hos > max(0.7, result.before.hos - 0.05)
+
+
+@in_this_process()
+def test_without_unknown_classes_few_images_are_called_unknown_and_the_run_says_what_it_left_out():
+    client = domainlock.adapt("recorded-vendor", "mnist-5k", unknown=[], steps=60, **QUIET)
+    assert client.result.after.called_unknown < 0.05
+    assert client.setup.notes == ["These classes of mnist-5k were left out: 6, 7, 8, 9."]
+
+
+@in_this_process()
+def test_a_target_that_the_vendor_cannot_read_gets_a_doubt_in_the_result_and_the_card(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (300, 32, 32, 3), np.uint8)
+    client = domainlock.adapt("recorded-vendor", noise, steps=10, **QUIET)
+    doubt = "do not fall into clear groups"
+    assert doubt in client.result.doubts[0] and client.result.doubts[0] in client.remarks()
+    assert doubt in " ".join(domainlock.load(domainlock.export(client, tmp_path / "m.safetensors")).card.split())
+
+
+@in_this_process()
+def test_the_papers_presets_train_both_backbones_on_augmented_images(grey, amber):
+    small = {"backbone": "small-cnn", "image_size": 16, "batch_size": 16, "learning_rate": 1e-3}
+    vendor = domainlock.inherit(grey, preset="paper", **SMALL_VENDOR | small)
+    assert set(vendor.points[0].losses) == {"source"} and vendor.config.method.augmented_copies == 2
+    assert domainlock.load(vendor).network.head.encoder[0].out_features == 1024
+    client, plain = (
+        domainlock.adapt(vendor, amber, preset="paper", steps=20, augment=augment, **QUIET) for augment in (True, False)
+    )
+    assert client.config.method.name == "inheritune" and not client.config.method.target_statistics
+    assert not same_model(client, plain)
+    explainer, weights = client.explainer(), lambda network: network.backbone.body[1][0].weight
+    assert torch.equal(weights(explainer.baseline), weights(domainlock.load(vendor).network))
+    assert not torch.equal(weights(explainer.baseline), weights(explainer.model.network))
+    with client.answers_file.open(encoding="utf-8-sig") as file:
+        answers = {row["file"]: row["answer"] for row in csv.DictReader(file)}
+    accepted = [found for found in domainlock.check(client, amber / "down") if found.label]
+    assert len(accepted) > 20 and all(answers[f"down/{Path(one.file).name}"] == one.label for one in accepted)
+
+
+@in_this_process()
+def test_a_vendors_file_from_before_format_5_can_be_adapted(tmp_path):
+    tensors, header = read_tensors(recorded_run("recorded-vendor").model_file)
+    earlier = {key: tensor for key, tensor in tensors.items() if not key.endswith(("head.variation", "head.likeness"))}
+    write_tensors(tmp_path / "earlier.safetensors", earlier, **header | {"format": 4})
+    assert len(earlier) == len(tensors) - 2
+    assert domainlock.adapt(tmp_path / "earlier.safetensors", "printed-digits", **QUIET).result.after.hos > 0.7
 
 
 def test_an_adapted_model_tells_known_unknown_and_unauthorized_apart(client_run):
@@ -129,25 +193,3 @@ def test_a_wrong_vendor_or_target_gets_a_clear_error(locked_run, vendor_run, cli
         domainlock.inherit(lopsided, **QUIET)
     with pytest.raises(RunError, match="Only one class"):
         domainlock.inherit(make_domain(tmp_path / "one", classes=["spot"]), **QUIET)
-
-
-@pytest.mark.parametrize("kind", ["locked_run", "vendor_run", "client_run"])
-def test_a_maps_negatives_come_from_their_parents_and_move_while_images_hold_still(kind, request):
-    run = request.getfixturevalue(kind)
-    feature_map = run.feature_map(run.explainer())
-    images = len(feature_map.sample.captions)
-    view, other = (feature_map.view("after", recipe) for recipe in (feature_map.recipe, NegativeRecipe("splice", 60)))
-    assert torch.equal(view.coordinates[:images], other.coordinates[:images])
-    assert not torch.allclose(view.coordinates[images:], other.coordinates[images:], atol=0.05)
-    assert not torch.equal(view.embedding, feature_map.view("before", feature_map.recipe).embedding)
-    assert feature_map.is_illustration(feature_map.recipe) == (kind != "vendor_run")
-
-    assert set(feature_map.view("before", feature_map.recipe).decisions) <= {"answered", "unknown"}
-    assert "authorized" in view.decisions[:images] and "authorized" not in view.decisions[images:]
-    assert min(row["cluster"] for row in view.rows()[images:]) == 1
-
-    family = feature_map.ancestry(view, images + 3, feature_map.recipe)
-    assert sum(family.changed) == 19  # 15% of 128.
-    assert len({view.captions[parent].label for parent in family.parents}) == 2
-    assert sum(negative != first for negative, first in zip(family.negative, family.first, strict=True)) in range(1, 20)
-    assert family.negative[:5] == family.second[:5]

@@ -6,8 +6,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import distributed
+import numpy as np
 import psutil
 import pytest
 
@@ -17,11 +19,12 @@ from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.settings import settings_from
 from domainlock.runs.lock_run import LockRun
 from domainlock.runs.repeating import as_command, as_toml
-from domainlock.runs.sweeps.cell import cell_run
-from domainlock.runs.sweeps.grid import Grid, by_id
+from domainlock.runs.sweeps.cell import cell_job
+from domainlock.runs.sweeps.cell_config import by_id
+from domainlock.runs.sweeps.grid import Grid
 from domainlock.runs.sweeps.job import SweepJob
 from domainlock.runs.sweeps.running import run_cells
-from tests.helpers import command, same_model, until
+from tests.helpers import command, in_this_process, same_model, until
 
 QUICK = {"steps": 160, "batch_size": 16, "image_size": 16, "device": "cpu"}
 
@@ -36,10 +39,44 @@ def test_a_grid_multiplies_only_what_matters():
     assert all(sorted(cell.locations) == sorted(domains) for cell in cells)
 
 
+@in_this_process()
+def test_a_sweep_of_clients_shares_vendors_and_compares_seeds_that_drew_other_classes(grey, amber):
+    vendor = QUICK | {"known_count": 2, "steps": 40, "negative_steps": 10, "negative_count": 200}
+    grid = {"methods": ["regroup", "inheritune"], "pairs": [[grey, amber]], "seeds": [0, 1], "vendor": vendor}
+    with patch("signal.signal"):  # Cells run in threads.
+        sweep = domainlock.sweep(**grid, settings={"steps": 10})
+    runs = [cell.run for cell in sweep]
+    assert len({run.vendor.run for run in runs}) == len({tuple(run.setup.classes) for run in runs}) == 2
+    inheritune, regroup = sweep.rows()
+    scores = [100 * run.result.after.hos for run in runs if run.config.method.name == "regroup"]
+    assert (inheritune["Method"], regroup["Method"], regroup["Source"], regroup["Seeds"]) == (
+        "inheritune",
+        "regroup",
+        "grey",
+        2,
+    )
+    assert (regroup["HOS"], regroup["HOS, deviation"]) == pytest.approx(
+        (np.mean(scores), np.std(scores, ddof=1)), abs=1e-3
+    )
+    assert [cell.run.created for cell in domainlock.sweep(**grid, settings={"steps": 10})] == [
+        run.created for run in runs
+    ]
+
+
+def test_a_list_of_classes_is_one_value_and_a_vendors_split_reaches_its_client():
+    def cells(**vendor):
+        return Grid.of({"methods": "regroup", "pairs": [["mnist-5k", "printed-digits"]], "vendor": vendor}).cells()
+
+    assert [cell.vendor_config.known for cell in cells(known=[0, 1])] == [("0", "1")]
+    assert len(cells(known=[[0, 1], [2, 3]], negatives=["splice", "suppress"])) == 4
+    assert cells(split="digits")[0].unknown == ("6", "7", "8", "9")
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [({"methods": ["x"]}, "no method 'x'"), ({"settings": {"radius": 1}}, "'radius'"), ({"seed": 1}, "for a sweep"),
-     ({"seeds": list(range(9999))}, "at most")],
+     ({"seeds": list(range(9999))}, "at most"), ({"methods": ["seal", "regroup"]}, "all lock, or all adapt"),
+     ({"methods": ["regroup"], "settings": {"negatives": "splice"}}, "under `vendor`")],
 )  # fmt: skip
 def test_a_faulty_grid_is_refused_with_the_cause(given, cause):
     with pytest.raises(ConfigError, match=cause):
@@ -83,7 +120,7 @@ def test_a_changed_default_makes_another_cell(tmp_path):
 
 def test_stopping_a_cluster_sweep_stops_its_cell(grey, amber):
     cells = by_id(Grid.of({"pairs": [[grey, amber]], "settings": QUICK | {"steps": 10**6}}).cells())
-    run = cell_run(next(iter(cells)))
+    run = LockRun(cell_job(next(iter(cells))).path)
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
         try:

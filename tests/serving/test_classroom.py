@@ -2,7 +2,7 @@ import pytest
 
 from domainlock.command.preparing import prepare
 from domainlock.errors import AccessError
-from domainlock.runs.catalogue import create_run, recorded_run
+from domainlock.runs.catalogue import WHOLE_RECORDINGS, create_run, recorded_run
 from domainlock.serving import classroom
 from domainlock.serving.access import Access
 from domainlock.serving.classroom import MOST_WAITING, Classroom
@@ -33,7 +33,7 @@ def test_each_action_refuses_a_guest_by_itself(sealed_run):
     for name, arguments in calls.items():
         with pytest.raises(AccessError, match="Only the host"):
             getattr(guest, name)(*arguments)
-    assert guest.visible_runs() == [recorded_run()]
+    assert guest.visible_runs() == list(map(recorded_run, WHOLE_RECORDINGS))
 
 
 def test_the_guests_queue_is_bounded(monkeypatch, tmp_path):
@@ -82,7 +82,6 @@ def test_only_the_hosts_forms_are_stored(tmp_path, monkeypatch):
 
 
 def test_prepared_weights_load_without_a_network(monkeypatch, capsys):
-    monkeypatch.setattr("domainlock.command.preparing._compile_umap", lambda: None)  # The map's test compiles UMAP.
     assert prepare(["resnet18"], [])
     monkeypatch.setattr("domainlock.models.timm_models.get_hf_file_metadata", pytest.fail)
     monkeypatch.setattr("domainlock.models.timm_models.hf_hub_download", pytest.fail)

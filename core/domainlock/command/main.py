@@ -30,6 +30,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for 
 Backbone = Annotated[str | None, typer.Option(help="dinov2-small, resnet50, compact-cnn, another timm name, ...")]
 OwnWeights = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own safetensors weights for --backbone.")]
 Split = Annotated[str | None, typer.Option(help="digits, office31, office31-first-ten, office-home, pacs or visda.")]
+Preset = Annotated[str | None, typer.Option(help="default, or paper.")]
 Target = Annotated[str | None, typer.Option(metavar="DOMAIN", help="The client's images. They need no labels.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
 
@@ -103,7 +104,7 @@ def lock(
     weights: OwnWeights = None,
     rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class. Repeat.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data, and train nothing.")] = False,
-    preset: Annotated[str | None, typer.Option(help="default, or paper.")] = None,
+    preset: Preset = None,
     seed: Seed = None,
     device: Device = None,
     config: ConfigFile = None,
@@ -125,6 +126,7 @@ def inherit(
     source: Annotated[list[str] | None, _domains("The vendor's labelled images.")] = None,
     known: Annotated[list[str] | None, typer.Option(metavar="CLASS", help="Repeat. By default, all.")] = None,
     split: Split = None,
+    preset: Preset = None,
     negatives: Annotated[str | None, typer.Option(help="splice (default), interpolate or suppress.")] = None,
     backbone: Backbone = None,
     weights: OwnWeights = None,
@@ -149,6 +151,7 @@ def adapt(
         list[str] | None, typer.Option(metavar="CLASS", help="Keep only these other classes. Repeat.")
     ] = None,
     split: Split = None,
+    preset: Preset = None,
     seed: Seed = None,
     device: Device = None,
     config: ConfigFile = None,

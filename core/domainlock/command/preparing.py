@@ -13,9 +13,6 @@ from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES
 from domainlock.models.backbone import Backbone
 from domainlock.models.timm_models import verified_weights
 from domainlock.runs.catalogue import recorded_run
-from domainlock.runs.map_job import use_umap_cache
-
-_UMAP_POINTS = 300
 
 
 def prepare(backbones: Sequence[str], sets: Sequence[str]) -> bool:
@@ -26,7 +23,6 @@ def prepare(backbones: Sequence[str], sets: Sequence[str]) -> bool:
         "The recorded run": _try_recorded_run,
         **{f"Weights of {name}": partial(_try_backbone, name) for name in names},
         **{f"Data set {name}": partial(fetch, name) for name in sets},
-        "UMAP, which compiles for up to a minute": _compile_umap,
     }
     outcomes = [_succeeds(name, step) for name, step in steps.items()]
     return all(outcomes)
@@ -55,10 +51,3 @@ def _try_backbone(name: str) -> None:
     verified_weights(name)
     if not Backbone(name, 224, weights=True).eval().features(torch.zeros(1, 3, 224, 224)).isfinite().all():
         raise ModelError(f"{name} gives no finite features.")
-
-
-def _compile_umap() -> None:
-    with use_umap_cache():
-        from domainlock.evaluation.embedding import umap_layout
-
-        umap_layout(torch.randn(_UMAP_POINTS, 16))

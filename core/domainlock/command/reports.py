@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import typer
@@ -17,9 +18,9 @@ from domainlock.data.public.sets import SETS
 from domainlock.deciding.decision import counted
 from domainlock.errors import DataError, RunError
 from domainlock.evaluation.report import as_words
-from domainlock.pipelines.lock.config import LockConfig
 from domainlock.runs.catalogue import list_runs
 from domainlock.runs.run import Run
+from domainlock.runs.sweeps.cell_config import CellConfig
 from domainlock.runs.sweeps.running import Sweep, run_cells
 from domainlock.runs.training_run import TrainingRun
 from domainlock.tabular import TableRows, Tabular
@@ -81,7 +82,7 @@ def report_decisions(model: LockedModel, inputs: list[Input], as_json: bool) -> 
     err.print(counted(counts))
 
 
-def report_sweep(cells: dict[str, LockConfig], scheduler: str | None, as_json: bool) -> None:
+def report_sweep(cells: Mapping[str, CellConfig], scheduler: str | None, as_json: bool) -> None:
     err, sweep = _console(stderr=True), Sweep()
     err.print(f"{len(cells):,} cells. Ctrl-C stops the sweep, and the same command resumes it.")
     for number, ended in enumerate(run_cells(cells, scheduler), 1):

@@ -15,7 +15,8 @@ from domainlock.runs.exporting import carded_model, export_model, protection_of
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.run import Run
 from domainlock.runs.stored import KINDS
-from domainlock.runs.sweeps.grid import Grid, by_id, read_grid
+from domainlock.runs.sweeps.cell_config import by_id
+from domainlock.runs.sweeps.grid import Grid, read_grid
 from domainlock.runs.tuning import tune_process
 
 

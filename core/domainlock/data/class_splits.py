@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from domainlock.data.layout import class_key
 from domainlock.errors import DataError
 
@@ -43,6 +45,13 @@ def find_classes(wanted: Names, names: Names, domain: str) -> list[str]:
     if missing := [name for name in wanted if class_key(name) not in spellings]:
         raise DataError(f"{domain} has no class '{missing[0]}'. It has: {', '.join(names) or 'no class folders'}.")
     return [spellings[class_key(name)] for name in wanted]
+
+
+def drawn_classes(names: Names, count: int, seed: int, domain: str) -> list[str]:
+    if count > len(names):
+        raise DataError(f"{count} classes cannot be drawn from {domain}, which has {len(names)} to draw from.")
+    ordered = sorted(names, key=class_key)
+    return [ordered[place] for place in sorted(np.random.default_rng(seed).permutation(len(names))[:count])]
 
 
 def _office_caltech(names: Names) -> tuple[Names, Names]:

@@ -16,8 +16,9 @@ _LOOKS: dict[Access, tuple[str, str]] = {
 }
 
 
-def attack_figure(setup: AuditSetup, findings: Sequence[Finding]) -> go.Figure:
-    titles = {name: as_label(attack.title) for name, attack in setup.attacks.items()}
+def attack_figure(setup: AuditSetup, findings: Sequence[Finding], rows_to_come: bool = True) -> go.Figure:
+    named = setup.attacks if rows_to_come else [found.probe for found in findings]
+    titles = {name: as_label(setup.attacks[name].title) for name in named}
 
     def column(chosen: Sequence[Finding], field: str) -> dict[str, list[Any]]:
         return {"x": [getattr(found, field) for found in chosen], "y": [titles[found.probe] for found in chosen]}

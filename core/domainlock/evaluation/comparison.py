@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, Self
 
@@ -14,17 +14,25 @@ Cell = str | int | float | None
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What a comparison needs of one finished locking run."""
+class Compared:
+    """What tells a finished run from others."""
 
     id: str
     method: str
     settings: dict[str, str]  # All that can change its result, but for the domains and the seed.
     seed: int
-    source: tuple[str, ...]  # Locations.
+    source: tuple[str, ...]
+    recorded: bool = field(
+        default=False, kw_only=True
+    )  # It came with the app, and stands apart from the user's own runs.
+
+
+@dataclass(frozen=True)
+class Summary(Compared):
+    """What a comparison needs of a locking run. Its domains are locations."""
+
     seen: tuple[str, ...]
-    scores: dict[str, DomainScore]  # By location.
-    recorded: bool = False  # It came with the app, and stands apart from the user's own runs.
+    scores: dict[str, DomainScore]
     points: Callable[[], list[Point]] = list  # Read only for a chart.
 
     def accuracy(self, location: str, column: str) -> float:
@@ -141,7 +149,7 @@ def grouped(groups: Sequence[Group], by: Literal["variant", "pair"]) -> dict[str
 
 def group(runs: Sequence[Summary], name_of: Callable[[str], str]) -> list[Group]:
     """A seed that was run twice counts once, by the first run given: repeats would shrink the error bars."""
-    variants = _variant_names(runs)
+    variants = variant_names(runs)
     members: dict[tuple[str, tuple[str, ...], str, tuple[str, ...], str], dict[int, Summary]] = defaultdict(dict)
     for run in runs:
         for target in (location for location in run.scores if location not in run.source):
@@ -155,14 +163,14 @@ def group(runs: Sequence[Summary], name_of: Callable[[str], str]) -> list[Group]
     return groups
 
 
-def _variant_names(runs: Sequence[Summary]) -> dict[str, str]:
+def variant_names(runs: Sequence[Compared]) -> dict[str, str]:
     """Own settings are named where runs of one method differ in them; the others where runs on one source do."""
     values: dict[tuple[str, tuple[str, ...] | str], set[str]] = defaultdict(set)
     for run in (run for run in runs if not run.recorded):
         for key, value in run.settings.items():
             values[key, run.method if key.startswith("method.") else run.source].add(value)
 
-    def name(run: Summary) -> str:
+    def name(run: Compared) -> str:
         if run.recorded:
             return f"{run.method} (recorded)"
         differing = [

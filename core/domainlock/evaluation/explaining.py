@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from domainlock.data.decoding import Pixels
 from domainlock.deciding.decision import Decision
@@ -92,7 +93,8 @@ class Explainer:
     def _neighbours(self, checked: Checked) -> list[list[tuple[Pixels, str]]]:
         if (gallery := self.gallery) is None:
             return [[] for _ in checked.pixels]
-        _, found = nearest(self.model.network.pooled(checked.features).cpu(), gallery.features, _NEIGHBOURS)
+        directions = normalize(self.model.network.pooled(checked.features).cpu())
+        _, found = nearest(directions, gallery.features, _NEIGHBOURS)
         return [
             [(gallery.thumbnails[row].numpy(), self.model.class_name(int(gallery.labels[row]))) for row in rows]
             for rows in found.tolist()

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from domainlock.data.selection import Selection
+from domainlock.data.selection import Selection, images_of
+from domainlock.data.stack import Stack
 from domainlock.data.thumbnails import resized
 from domainlock.models.tensor_file import read_tensors, write_tensors
 
@@ -29,7 +30,7 @@ class Gallery:
     @classmethod
     def collect(cls, authorized: Selection, labels: Tensor, features: Tensor, held_out: Selection) -> Self:
         samples = {split.name: torch.from_numpy(split.images[rows[:_SAMPLES_PER_DOMAIN]]) for split, rows in held_out}
-        return cls(thumbnails_of(authorized), labels.cpu(), normalize(features).cpu(), samples)
+        return cls(thumbnails_of(images_of(authorized)), labels.cpu(), normalize(features).cpu(), samples)
 
     def save(self, path: Path) -> None:
         tensors = {"thumbnails": self.thumbnails, "labels": self.labels, "features": self.features.half()}
@@ -43,6 +44,6 @@ class Gallery:
         return cls(tensors["thumbnails"], tensors["labels"], tensors["features"].float(), samples)
 
 
-def thumbnails_of(selection: Selection) -> Tensor:
-    side = min(_THUMBNAIL_SIDE, selection[0][0].images.shape[1])
-    return torch.from_numpy(np.stack([resized(split.images[row], side) for split, rows in selection for row in rows]))
+def thumbnails_of(images: Stack) -> Tensor:
+    side = min(_THUMBNAIL_SIDE, images.shape[1])
+    return torch.from_numpy(np.stack([resized(image, side) for part in images.chunks() for image in part]))

@@ -67,6 +67,7 @@ class OpenSetSetup(Record):
     notes: list[str]
     skipped: list[tuple[str, str, str]]  # (domain, file, reason)
     fingerprint: str
+    source: str = ""  # What the vendor trained on. Formats before 5 do not say.
     plan: Plan | None = None  # A vendor's only.
     # A client's only:
     inheritability: Inheritability | None = None
@@ -91,6 +92,10 @@ class OpenSetResult(Record, Tabular):
     confusion: list[list[int]]  # True classes by answers, with "unknown" last.
     refusal_rate: float
     rate_warning: str | None
+    doubts: list[str] = []  # noqa: RUF012 (What the method could not tell.)
+
+    def remarks(self) -> list[str]:
+        return list(self.doubts)
 
     def rows(self) -> list[dict[str, Any]]:
         stages = {"Before": self.before, "After": self.after} if self.before else {"Held out": self.after}

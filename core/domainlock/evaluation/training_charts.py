@@ -11,6 +11,22 @@ from domainlock.evaluation.open_set import OpenSetPoint, OpenSetSetup
 from domainlock.evaluation.plotting import DASHED, GREY, PALETTE, SHARES, as_label, domain_colours, figure, rule
 from domainlock.evaluation.records import Point, Setup
 
+# By the name of each built-in term of a loss.
+LOSS_MEANINGS = {
+    "supervised": "how wrong the answers on authorized images are",
+    "lock": "the method's own term, which falls as the lock takes hold",
+    "decoy": "how far negatives are from all getting one fixed answer",
+    "silence": "how active the last hidden layer still is on negatives",
+    "dependence": "how much the outputs on negatives still tell of their class",
+    "critic": "how badly a helper tells negatives from authorized images",
+    "source": "how wrong the answers on the vendor's images are",
+    "turns": "how badly the backbone tells the class and the turn of turned images",
+    "negative": "how wrongly negatives are put into their clusters",
+    "pseudo-label": "how far the answers are from the labels that regrouping found",
+    "inherit": "how far the answers are from those that the vendor is surest of",
+    "tune": "how undecided the answers are, between known and unknown and within each",
+}
+
 
 def accuracy_figure(setup: Setup, points: Sequence[Point], height: int = 380) -> go.Figure:
     steps, lines = [point.step for point in points], []

@@ -1,5 +1,5 @@
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -35,6 +35,7 @@ class Inheritune(AdaptMethod):
 
     name = "inheritune"
     title = "Inheritune"
+    paper_settings: ClassVar[dict[str, object]] = {"steps": 15_000, "target_statistics": False, "entropy_weight": 0.1}
 
     steps: Steps = 100
     learning_rate: LearningRate = 1e-5

@@ -1,6 +1,6 @@
 """What adaptation asks of a method. Like the locking methods, these load without torch."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -14,8 +14,11 @@ AugmentedCopies = Annotated[int, Field(ge=0, le=20, description="Of each image, 
 class AdaptMethod(Algorithm):
     """A way to adapt. `prepare` gets a Client, whose head is still the vendor's, and `losses` and `update` a Step.
 
-    If its state has `pseudo_labels`, that is how many images it labelled with a known class.
+    If its state has `pseudo_labels`, that is how many images it labelled with a known class. If it has `doubts`, the
+    result gives those sentences.
     """
+
+    paper_settings: ClassVar[dict[str, object]] = {}  # What the "paper" preset changes.
 
     steps: Steps = 200
     learning_rate: LearningRate = 5e-4

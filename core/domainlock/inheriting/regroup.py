@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from domainlock.inheriting.client import Client
     from domainlock.training.trainer import Step
 
-# The neighbour graph costs the square of this. The trained network answers for the other images.
-_MOST_IMAGES = 4000
+# A large target is labelled in parts, so that time grows no faster than it does. The network answers for the rest.
+_IMAGES_PER_CLASS, _SMALLEST_PART, _LARGEST_PART = 60, 1000, 4000
+_MOST_PARTS = 8
 
-
+_LIKENESS = (
+    "An image is unknown if it is less like its class than this, where the most alike have 1. "
+    "By default, the vendor's file sets it."
+)
 _MINGLING = (
-    "A group is unknown only if at most this share of its neighbours lie outside it. "
+    "How far an unknown group may mingle with known images before it needs more evidence. "
     "Use 1 if the target surely holds unknown classes, and few are found."
 )
 
@@ -27,21 +31,29 @@ class Regroup(AdaptMethod):
     name = "regroup"
     title = "Regroup"
 
-    likeness: float = Field(
-        0.75, gt=0, lt=1, description="An image may be unknown if it is less like its class than this. The core is 1."
-    )
-    mingling: float = Field(0.15, ge=0, le=1, description=_MINGLING)
+    likeness: float | None = Field(None, gt=0, lt=1, description=_LIKENESS)
+    mingling: float = Field(0, ge=0, le=1, description=_MINGLING)
 
     def prepare(self, client: Client) -> dict[str, Any]:
         import torch
 
+        from domainlock.inheriting.doubts import doubts_about
         from domainlock.inheriting.regrouping import regroup
 
         head = client.head
-        features = client.features[:_MOST_IMAGES]
-        labels = regroup(features.cpu(), head.prototypes.cpu(), self.likeness, self.mingling).to(features.device)
-        pool = client.pool(labels, torch.arange(len(labels), device=labels.device))
-        return {"pool": pool, "classes": head.classes, "pseudo_labels": int((labels < head.classes).sum())}
+        size = min(_LARGEST_PART, max(_SMALLEST_PART, _IMAGES_PER_CLASS * head.classes))
+        features, likeness = client.features[: _MOST_PARTS * size].cpu(), self.likeness or float(head.likeness)
+        parts = [
+            regroup(part, head.prototypes.cpu(), head.variation.cpu(), likeness, self.mingling)
+            for part in features.tensor_split(max(1, round(len(features) / size)))
+        ]
+        labels = torch.cat([part.labels for part in parts]).to(client.features.device)
+        return {
+            "pool": client.pool(labels, torch.arange(len(labels), device=labels.device)),
+            "classes": head.classes,
+            "pseudo_labels": int((labels < head.classes).sum()),
+            "doubts": doubts_about(parts, client.class_names),
+        }
 
     def losses(self, step: Step) -> Losses:
         (logits,) = step.logits(batch := step.draw(step.state.pool, "all"))

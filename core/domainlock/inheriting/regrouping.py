@@ -1,84 +1,108 @@
-"""Labelling a target from its neighbour graph and the vendor's class prototypes."""
+"""Labelling a target from its neighbour graph and what the vendor's file says of each class."""
 
-import numpy as np
+from typing import NamedTuple
+
 import torch
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import normalize
 
-_NEIGHBOURS = 10
-_SMOOTHINGS = 6
-_REFINEMENTS = 2
+from domainlock.training.batches import seeded
+
+_DAMPED_SHARE = 0.015  # A direction that holds this share of the variation within classes keeps half its variance.
+_ROWS_PER_DIRECTION = 4  # With a direction per image, the directions would give the images away.
+_MOST_NEIGHBOURS = 10
+_SMOOTHINGS, _SMOOTHINGS_IF_FEW, _FEW_PER_CLASS = 7, 3, 25
 _CORE_SHARE = 0.2  # Of an even share of the images: the most alike, which set a class's standard.
-_CORE_LIKENESS = 0.9
-_TARGET_WEIGHT = 0.6  # Of the target's core against the vendor's prototype.
-_STRICTER_CUTS = (1.0, 0.8, 0.6, 0.4)
+_CORE_LIKENESS = 0.95
+_TARGET_WEIGHT = 0.45  # Of the target's core against the vendor's prototype.
+_USUAL_MATCH = 0.55  # The cosine between a class's prototype and its core, across two domains.
+_PLAIN_SHARE = 0.22  # If so many images are plainly unlike every class, the target surely has unknown ones.
+_PLAIN, _CAUTION = 0.43, 1.3  # How far below the threshold, in multiples of its distance from 1.
+_MINGLED = 0.7
 
 
-def centred(features: Tensor) -> Tensor:
-    """Square-rooted, of unit length, and less their mean, which holds much of what is peculiar to a domain."""
-    rooted = normalize(features.sign() * features.abs().sqrt())
-    return rooted - rooted.mean(0)
+class Regrouping(NamedTuple):
+    labels: Tensor  # (n,), with C for unknown.
+    is_spared: Tensor  # (n,): unlike its class, but given it for want of evidence that any class is unknown.
+    is_mixed: Tensor  # (n, neighbours): the neighbour has another label.
+    matches: Tensor  # (C,): each class's core against its prototype, where a usual class has 1.
 
 
-def class_prototypes(features: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """The direction of each class from the mean. (n, d), (n,) -> (classes, d)"""
-    return normalize(_sums(centred(features), labels, classes))
+def describe_classes(features: Tensor, labels: Tensor, classes: int, directions: int) -> tuple[Tensor, Tensor]:
+    """Each class's prototype, and the main directions in which a class's images vary. -> (C, d), (d, directions)
+
+    Those directions hold pose, ground and the like, and `damped` takes much of them away.
+    """
+    rows = normalize(features)
+    means = _sums(rows, labels, classes) / labels.bincount(minlength=classes)[:, None]
+    residuals, variation = rows - means[labels], rows.new_zeros(rows.shape[1], directions)
+    if rank := min(directions, rows.shape[1] // 2, len(rows) // _ROWS_PER_DIRECTION):
+        with seeded(0):
+            _, singular, axes = torch.svd_lowrank(residuals, rank, niter=3)
+        base = _DAMPED_SHARE * residuals.square().sum() + 1e-9
+        variation[:, :rank] = axes * (1 - (base / (base + singular.square())).sqrt()).sqrt()
+    return normalize(damped(means - means.mean(0), variation)), variation
 
 
-def regroup(features: Tensor, prototypes: Tensor, likeness: float, mingling: float) -> Tensor:
-    """A class for each image, with len(prototypes) for unknown. (n, d), (C, d) -> (n,)"""
-    classes, count = len(prototypes), len(features)
-    points = normalize(centred(features))
-    reach = min(_NEIGHBOURS, max(2, 2 * count // (3 * classes)), count - 1)
-    similarity = (points @ points.T).fill_diagonal_(-torch.inf)
-    neighbours = similarity.topk(reach).indices
-    alike, labels = _likeness(_smoothed(points, neighbours), prototypes)
-    for cut in _STRICTER_CUTS:
-        labels[_secluded(alike < cut * likeness, neighbours, mingling)] = classes
-    return labels
+def damped(rows: Tensor, variation: Tensor) -> Tensor:
+    return rows - rows @ variation @ variation.T
 
 
-def _smoothed(points: Tensor, neighbours: Tensor) -> Tensor:
-    """Each point drawn towards its neighbours, so that a group is judged as one."""
+def regroup(features: Tensor, prototypes: Tensor, variation: Tensor, likeness: float, mingling: float) -> Regrouping:
+    """A class for each image, or none. Time and memory grow with the square of their number."""
+    classes, rows = len(prototypes), normalize(features)
+    points = normalize(damped(rows - rows.mean(0), variation))  # The mean holds much of what is peculiar to a domain.
+    per_class = len(points) / classes
+    reach = min(_MOST_NEIGHBOURS, max(2, round(per_class**0.5)), len(points) - 1)
+    neighbours = (points @ points.T).fill_diagonal_(-torch.inf).topk(reach).indices
     links = torch.eye(len(points)).scatter_(1, neighbours, 1)
     walk = normalize(links + links.T, p=1).to_sparse()
-    for _ in range(_SMOOTHINGS):
-        points = walk @ points
-    return normalize(points)
+    smoothed = _walked(walk, points, _SMOOTHINGS if per_class > _FEW_PER_CLASS else _SMOOTHINGS_IF_FEW)
+    alike, labels, matches = _likeness(normalize(smoothed), prototypes)
+    is_unknown = alike < _thresholds(alike, walk, likeness, mingling)
+    labels[is_unknown] = classes
+    return Regrouping(labels, ~is_unknown & (alike < likeness), labels[neighbours] != labels[:, None], matches)
 
 
-def _likeness(points: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
-    """Each point's best similarity to a class, as a share of that of the class's core, and that class."""
-    core_size = min(len(points), max(3, int(_CORE_SHARE * len(points) / len(prototypes))))
+def _walked(walk: Tensor, values: Tensor, steps: int) -> Tensor:
+    """Each row drawn towards its neighbours', so that a group is judged as one."""
+    for _ in range(steps):
+        values = walk @ values
+    return values
+
+
+def _likeness(points: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each point's best similarity to a class as a share of that of the class's core, that class, and the matches."""
+    classes = len(prototypes)
+    core_size = min(len(points), max(3, int(_CORE_SHARE * len(points) / classes)))
 
     def against(centres: Tensor) -> tuple[Tensor, Tensor]:
         similarity = points @ centres.T
-        standard = similarity.topk(core_size, dim=0).values.mean(0)
-        best = (similarity / standard.clamp(min=1e-6)).max(1)
-        return best.values, best.indices
+        standards = similarity.topk(core_size, dim=0).values.mean(0).clamp(min=1e-3)
+        return similarity / standards, standards
 
-    alike, labels = against(prototypes)
-    for _ in range(_REFINEMENTS):
-        core = alike > _CORE_LIKENESS
-        found = normalize(_sums(points[core], labels[core], len(prototypes)))
-        alike, labels = against(normalize(prototypes.lerp(found, _TARGET_WEIGHT)))
-    return alike, labels
+    shares, standards = against(prototypes)
+    alike, labels = shares.max(1)
+    cores = normalize(_sums(points[alike > _CORE_LIKENESS], labels[alike > _CORE_LIKENESS], classes))
+    shares, _ = against(normalize(prototypes.lerp(cores, _TARGET_WEIGHT)))
+    # A class that the target lacks still has a most similar group, but a poor one. Among few classes, so may one
+    # that it has, since each prototype then depends much on the others.
+    usual, poor = standards.quantile(0.75), max(0.01, 0.7 * (1 - 2 / classes))
+    alike, labels = (shares * (standards / (poor * usual)).clamp(max=1)).max(1)
+    return alike, labels, standards / usual.clamp(min=_USUAL_MATCH)
 
 
-def _secluded(suspect: Tensor, neighbours: Tensor, mingling: float) -> Tensor:
-    """The suspects whose connected group keeps to itself.
+def _thresholds(alike: Tensor, walk: Tensor, likeness: float, mingling: float) -> Tensor:
+    """For each image: `likeness` if there is evidence of unknown classes, and otherwise less.
 
-    An unknown class does. The odd members of known classes mingle with the rest, so a target with no
-    unknown class has none called unknown, and no share of unknowns has to be assumed.
+    An unknown class keeps to itself, while the odd members of known classes mingle with the rest. Failing that, many
+    plainly unlike images are evidence too. So no share of unknowns has to be assumed.
     """
-    inside = (suspect[:, None] & suspect[neighbours]).numpy()
-    rows, places = np.nonzero(inside)
-    links = coo_array((np.ones(len(rows)), (rows, neighbours.numpy()[rows, places])), shape=(len(suspect),) * 2)
-    _, groups = connected_components(links, directed=False)
-    outside = np.bincount(groups, 1 - inside.mean(1)) / np.bincount(groups)
-    return suspect & torch.from_numpy(outside[groups] <= mingling)
+    room = 1 - likeness
+    seclusion = _walked(walk, (alike < likeness).float()[:, None], 3)[:, 0]
+    plain = ((alike < likeness - _PLAIN * room) & (seclusion > 0.5)).float().mean()
+    evidence = ((seclusion + mingling - _MINGLED) / (1 - _MINGLED)).maximum(plain / _PLAIN_SHARE).clamp(0, 1)
+    return likeness - _CAUTION * room * (1 - evidence)
 
 
 def _sums(rows: Tensor, labels: Tensor, classes: int) -> Tensor:

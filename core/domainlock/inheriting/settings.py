@@ -1,6 +1,6 @@
 """The vendor's settings for its second step, which load without torch."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from domainlock.training.method import Named
 NegativeKind = Literal["splice", "interpolate", "suppress"]
 
 _NEGATIVE_CLASSES_PER_CLASS = 4.5
+_TURNS = "A backbone that trains also learns to tell turned images apart, which keeps its features general."
 
 
 class VendorSettings(Named):
@@ -17,6 +18,7 @@ class VendorSettings(Named):
 
     name = "vendor"
     title = "Vendor"
+    paper_settings: ClassVar[dict[str, object]] = {"turned_images": False, "augmented_copies": 2}
 
     negatives: NegativeKind = "splice"
     splice_percent: float = Field(
@@ -30,6 +32,7 @@ class VendorSettings(Named):
     negative_steps: Steps | None = Field(None, title="Steps with negatives", description="Steps after pre-training.")
     negative_learning_rate: LearningRate | None = Field(None, title="Rate with negatives", description="Adam's peak.")
     augmented_copies: AugmentedCopies = 0
+    turned_images: bool = Field(True, description=_TURNS)
 
     def negative_classes_for(self, classes: int) -> int:
         return min(self.negative_classes or round(_NEGATIVE_CLASSES_PER_CLASS * classes), self.negative_count)
@@ -38,6 +41,11 @@ class VendorSettings(Named):
         """Steps and rate. A backbone that has learned the source is sure of everything, and needs more of both."""
         steps, rate = (brief_steps(classes), 1e-4) if frozen else (200, 1e-3)
         return self.negative_steps or steps, self.negative_learning_rate or rate
+
+
+def usual_likeness(frozen: bool) -> float:
+    """For `regroup`. A backbone that has learned only the known classes draws all other images towards them."""
+    return 0.64 if frozen else 0.8
 
 
 def brief_steps(classes: int) -> int:

@@ -21,6 +21,7 @@ def make_negatives(data: TrainingData) -> dict[str, Any]:
     """What the functions below find in a step's state."""
     count = min(data.most_images, _RESTYLINGS_PER_IMAGE * len(data.images))
     images, parents = restyle(data.images, count, data.begin("Making negatives"), () if data.frozen else BOLD_STYLES)
+    data.show(images, parents)
     parents = parents.to(data.device.where)
     made: dict[str, Any] = {"restyled": data.pool(images, data.authorized.labels[parents], "restyled")}
     made["parents"] = parents

@@ -40,6 +40,7 @@ class Architecture(BaseModel, frozen=True):
     frozen: bool  # The head alone differs between a run's networks.
     classes: int = Field(ge=1, le=500_000)
     negative_classes: int = 0  # Only an inheritable model has any.
+    narrow: bool = False  # An inheritable model's encoder is at most twice as wide as the features.
     class_tokens: bool = False  # A vision transformer's style is its class token at each stage.
     whitened: bool = False  # A frozen backbone's head is a `WhitenedHead`. Before format 4, it was a `StyleHead`.
     rounded: bool = False  # It decides with its backbone's weights rounded: see `Backbone.rounded`.

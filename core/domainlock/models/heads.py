@@ -1,6 +1,6 @@
 """The heads of a network: class logits, with negative classes too if it is inheritable."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,9 @@ from torch.nn.functional import pad
 
 from domainlock.models.gaussian import Gaussian, most_directions, shrunk, steadied
 
-_STYLE_HEAD_WIDTH, _EMBEDDING_WIDTH = 256, 256
+_STYLE_HEAD_WIDTH, _ENCODER_WIDTH, _EMBEDDING_WIDTH = 256, 1024, 256
+_VARIATION_DIRECTIONS = 48
+_ROWS_AT_ONCE = 4096
 _STYLE_UNITS, _CONTENT_UNITS, _SECOND_WIDTH = 160, 96, 128
 # Adam moves every weight about as fast. Small inputs with large weights learn slowly, and so are not learned by heart.
 _STYLE_SCALE, _CONTENT_SCALE = 0.03, 0.5
@@ -160,22 +162,28 @@ class StyleHead(Head):
 class InheritableHead(Head):
     """Encoder E, then G_s for the known classes and G_n for the negative ones. (n, width) -> (n, C + K)"""
 
-    prototypes: Tensor  # Where each known class lies from the source's mean: see `inheriting.regrouping`.
+    # What `inheriting.regrouping` needs to know of the source:
+    prototypes: Tensor
+    variation: Tensor
+    likeness: Tensor
     source_confidence: Tensor  # The mean of w on held-out source images.
     unknown_bonus: Tensor  # Added to the negative logits of a vendor's answers. A client starts without it.
 
-    def __init__(self, width: int, classes: int, negative_classes: int) -> None:
+    def __init__(self, width: int, classes: int, negative_classes: int, narrow: bool = False) -> None:
         super().__init__()
         self.width, self.classes = width, classes
+        hidden = min(_ENCODER_WIDTH, 2 * width) if narrow else _ENCODER_WIDTH
         self.encoder = nn.Sequential(
-            *(nn.Linear(width, 1024), nn.ELU()),
-            *(nn.Linear(1024, 1024), nn.BatchNorm1d(1024), nn.ELU()),
-            *(nn.Linear(1024, _EMBEDDING_WIDTH), nn.ELU()),
+            *(nn.Linear(width, hidden), nn.ELU()),
+            *(nn.Linear(hidden, hidden), nn.BatchNorm1d(hidden), nn.ELU()),
+            *(nn.Linear(hidden, _EMBEDDING_WIDTH), nn.ELU()),
             *(nn.Linear(_EMBEDDING_WIDTH, _EMBEDDING_WIDTH), nn.BatchNorm1d(_EMBEDDING_WIDTH), nn.ELU()),
         )
         self.known = nn.Linear(_EMBEDDING_WIDTH, classes)
         self.negative = nn.Linear(_EMBEDDING_WIDTH, negative_classes)
         self.register_buffer("prototypes", torch.zeros(classes, width))
+        self.register_buffer("variation", torch.zeros(width, _VARIATION_DIRECTIONS))
+        self.register_buffer("likeness", torch.tensor(0.75))
         self.register_buffer("source_confidence", torch.ones(()))
         self.register_buffer("unknown_bonus", torch.zeros(()))
 
@@ -183,12 +191,16 @@ class InheritableHead(Head):
         return self.encoder(features[:, -self.width :])
 
     def classify(self, embedding: Tensor) -> Tensor:
-        return torch.cat([self.known(embedding), self.negative(embedding) + self.unknown_bonus], dim=1)
+        return self._logits(embedding, self.unknown_bonus)
+
+    def _logits(self, embedding: Tensor, bonus: Tensor | float) -> Tensor:
+        return torch.cat([self.known(embedding), self.negative(embedding) + bonus], dim=1)
 
     @torch.no_grad()
     def confidence(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Instance inheritability w, the largest probability of a known class, and that class."""
-        largest = self(rows).softmax(1)[:, : self.classes].max(1)
+        """Instance inheritability w, the largest probability of a known class, and that class. It has no bonus."""
+        shares = (self._logits(self.embed(part), 0).softmax(1) for part in rows.split(_ROWS_AT_ONCE))
+        largest = torch.cat([part[:, : self.classes] for part in shares]).max(1)
         return largest.values, largest.indices
 
     @torch.no_grad()
@@ -206,3 +218,8 @@ class InheritableHead(Head):
     def inheritability(self, target_confidence: Tensor) -> float:
         """Model inheritability: the mean of w on the target over its mean on the source."""
         return float(target_confidence.mean() / self.source_confidence)
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        for name in ("variation", "likeness"):  # Formats before 5 lack them.
+            state.setdefault(prefix + name, self.get_buffer(name))
+        super()._load_from_state_dict(state, prefix, *rest)

@@ -20,7 +20,8 @@ class Network(nn.Module):
         self.architecture = architecture.model_copy(update=found)
         self.head: Head
         if architecture.negative_classes:
-            self.head = InheritableHead(self.backbone.width, architecture.classes, architecture.negative_classes)
+            outputs = architecture.classes, architecture.negative_classes
+            self.head = InheritableHead(self.backbone.width, *outputs, architecture.narrow)
         elif architecture.frozen:
             kind = WhitenedHead if architecture.whitened else StyleHead
             self.head = kind(self.backbone.widths, architecture.classes)

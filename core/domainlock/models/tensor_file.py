@@ -14,7 +14,7 @@ from torch import Tensor
 from domainlock.errors import ModelError
 from domainlock.storage import write_atomically
 
-FORMAT = 4
+FORMAT = 5
 _HEADER_KEY, _CHECKSUM_KEY = "domainlock", "sha256"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from types import NoneType
-from typing import Any, ClassVar, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -78,8 +78,10 @@ class TrainingConfig(Config):
     """Among its settings, `method` is a name, a class or an instance, and the method's own stand beside the rest."""
 
     methods: ClassVar[Mapping[str, type[Named]]]
+    paper_settings: ClassVar[Mapping[str, object]]  # What the "paper" preset changes, beside the method's own.
 
     method: Named
+    preset: Literal["default", "paper"] = "default"
     refusal_rate: float = Field(0.02, gt=0, le=0.5)
     split_by_group: bool = Field(
         True,
@@ -90,7 +92,7 @@ class TrainingConfig(Config):
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], plugins: Mapping[str, Any] | None = None) -> Self:
         given = {key: value for key, value in settings.items() if value is not None}
-        chosen = given.pop("method", next(iter(cls.methods)))
+        chosen = given.pop("method", cls._usual_method(given))
         name = chosen if isinstance(chosen, str) else load_plugins(chosen)[0]
         if plugins and name in plugins:
             method = _stand_in(cls, name, **plugins[name])
@@ -115,10 +117,18 @@ class TrainingConfig(Config):
     def parts(self) -> dict[str, Any]:
         return {self.method.name: chosen_by_name(self.methods, self.method.name, "method")}
 
+    @property
+    def follows_paper(self) -> bool:
+        return self.preset == "paper"
+
+    @classmethod
+    def _usual_method(cls, given: Mapping[str, Any]) -> str:
+        return next(iter(cls.methods))
+
     @classmethod
     def _defaults_for(cls, given: Mapping[str, Any], method: Any) -> dict[str, Any]:
         """Defaults that depend on other settings."""
-        return {}
+        return {**cls.paper_settings, **method.paper_settings} if given.get("preset") == "paper" else {}
 
 
 class Recipe(NamedTuple):
@@ -134,6 +144,7 @@ class SourceConfig(TrainingConfig):
     """For runs that train on labelled images. A setting left as None is chosen to suit them: see `plan.py`."""
 
     small_backbone: ClassVar[str]
+    paper_settings = {"balance_classes": False}
 
     source: Locations = ()
     backbone: str | None = None
@@ -168,10 +179,6 @@ class SourceConfig(TrainingConfig):
     @abstractmethod
     def recipe(self, frozen: bool) -> Recipe:
         """For a frozen backbone, or else for a built-in one."""
-
-    @property
-    def follows_paper(self) -> bool:
-        return False
 
     @property
     def trains_backbone(self) -> bool:

@@ -1,5 +1,6 @@
 """A pipeline's data and network, loaded and ready to train."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor
 
 from domainlock.data.dataset import Dataset
-from domainlock.data.selection import Selection, images_of, labels_of, stacked
+from domainlock.data.selection import Selection, images_of, in_parts, labels_of, stacked
 from domainlock.data.stack import Stack
 from domainlock.errors import RunError
 from domainlock.evaluation.records import Plan
@@ -74,6 +75,11 @@ class Experiment:
         if self.cached:
             return Streamed(stacked(self.cached, selection), self.device.where)[:]
         return FeatureExtractor(network or self.network, self.device)(Streamed(images_of(selection)), progress)
+
+    def pooled(self, selection: Selection, cached: Mapping[str, Stack]) -> Tensor:
+        """The pooled features alone, which take a fraction of the memory."""
+        parts = (Streamed(stacked(cached, part), self.device.where)[:] for part in in_parts(selection))
+        return torch.cat([self.network.pooled(part).clone() for part in parts])
 
     def features_of(self, images: Stack, progress: Progress = silent, network: Network | None = None) -> Tensor:
         """Of images that are in no domain. A frozen backbone's are kept for the next run."""

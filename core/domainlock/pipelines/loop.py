@@ -17,16 +17,23 @@ type Measure[PointT] = Callable[[int, dict[str, float], Losses], PointT]
 
 
 def train[PointT](
-    trainer: Trainer, callback: Callback, activity: str, measure: Measure[PointT], points: int, start: int = 0
+    trainer: Trainer,
+    callback: Callback,
+    activity: str,
+    measure: Measure[PointT],
+    points: int,
+    start: int = 0,
+    shoot: Callable[[int], None] = lambda _: None,
 ) -> PointT:
     """The last point is returned and not reported, so that the caller can give it the final figures.
 
-    `start` counts the steps of earlier stages.
+    `start` counts the steps of earlier stages. `shoot` gets the run's step before the first and after each.
     """
     steps, losses = trainer.schedule.steps, Losses({})
     terms: dict[str, list[Tensor]] = defaultdict(list)
     with callback.checkpoints(start, trainer) as stepped:
         progress = callback.begin(activity)
+        shoot(start + trainer.done)
         while trainer.done < steps:
             losses = trainer.advance()
             for name, term in losses.terms.items():
@@ -38,6 +45,7 @@ def train[PointT](
                     raise DivergedError
                 if trainer.done < steps:
                     callback.point(measure(start + trainer.done, trainer.mean_losses, losses))
+            shoot(start + trainer.done)
             progress(trainer.done, steps)
             stepped()
     return measure(start + steps, trainer.mean_losses, losses)

@@ -7,12 +7,13 @@ from domainlock.models.architecture import BACKBONES, BUILT_IN_BACKBONES, COMPAC
 from domainlock.pipelines.config import Recipe, SourceConfig
 
 _SMALL_SIDE = 64  # Pixels. Larger images count as photographs.
-# For a lock on a frozen DINOv2, by whether the images are small. More pixels cost time.
-_DINOV2_SIDES = {False: 168, True: 112}
+# For a frozen DINOv2. More pixels cost time, and an open set gains more from them than a lock does.
+_DINOV2_SIDES, _DINOV2_SIDE_IF_SMALL = {"lock": 168, "inherit": 224}, 112
 
 _FINE_TUNED = Recipe(500, 3, 32, 1e-4, 0.0)
 _FROM_SCRATCH = Recipe(1500, 10, 32, 3e-4, 0.0)
-_PAPER = Recipe(1000, 5, 32, 5e-5, 0.0)  # The paper does not give its number of steps.
+# Neither paper gives its number of steps.
+_PAPERS = {"lock": Recipe(1000, 5, 32, 5e-5, 0.0), "inherit": Recipe(500, 3, 64, 1e-4, 0.0)}
 # Seconds for one forward pass over a megapixel, on two cores with bfloat16 instructions.
 _SECONDS_PER_MEGAPIXEL = {
     SMALL_CNN: 0.03, COMPACT_CNN: 0.035, "vgg11": 0.6, "vgg16": 0.9, "resnet18": 0.16, "resnet50": 0.31,
@@ -35,9 +36,9 @@ def _input_size(backbone: str) -> int:
 
 def _usual_backbone(config: SourceConfig, small: bool) -> str:
     if config.follows_paper:
-        return "vgg11" if small else "resnet50"
+        return "vgg11" if small and config.kind == "lock" else "resnet50"
     is_pretrained = config.pretrained or config.frozen
-    if config.kind != "lock" or config.trains_backbone or False in (config.pretrained, config.frozen):
+    if config.trains_backbone or False in (config.pretrained, config.frozen):
         return config.small_backbone if small and not is_pretrained else "resnet50"
     return config.small_backbone if small and not is_pretrained and shows_symbols(config.source) else DINOV2
 
@@ -52,7 +53,7 @@ def make_plan(config: SourceConfig) -> Plan:
     must_train = paper or stays_small or is_untried or config.trains_backbone
     frozen = pretrained and not must_train if config.frozen is None else config.frozen
     if paper:
-        recipe = _PAPER
+        recipe = _PAPERS[config.kind]
     elif frozen or backbone in BUILT_IN_BACKBONES:
         recipe = config.recipe(frozen)
     else:
@@ -60,7 +61,8 @@ def make_plan(config: SourceConfig) -> Plan:
     given = config.model_dump(include=set(Plan.model_fields) - {"backbone", "pretrained"}, exclude_none=True)
     batches = recipe.epochs * sum(map(count_files, config.source)) // (config.batch_size or recipe.batch_size)
     size = 32 if stays_small and not frozen else _input_size(backbone)
-    size = _DINOV2_SIDES[small] if (config.kind, backbone, frozen) == ("lock", DINOV2, True) else size
+    if backbone == DINOV2 and frozen:
+        size = _DINOV2_SIDE_IF_SMALL if small else _DINOV2_SIDES[config.kind]
     chosen = {"backbone": backbone, "pretrained": pretrained, "frozen": frozen, "image_size": size}
     return Plan(**recipe._asdict() | chosen | {"steps": max(recipe.steps, batches)} | given)
 

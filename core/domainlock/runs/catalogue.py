@@ -22,7 +22,7 @@ AnyRun = LockRun | VendorRun | ClientRun | ImportedModel
 
 # A run that lives elsewhere is listed through a file that holds its path.
 _POINTER = ".link"
-RECORDED_ID, RECORDED_CLIENT = "recorded", "recorded-client"
+RECORDED_ID, RECORDED_CLIENT, RECORDED_VENDOR = WHOLE_RECORDINGS = "recorded", "recorded-client", "recorded-vendor"
 RECORDED_DSO, RECORDED_PRINTED_DSO = "recorded-dso", "recorded-printed-dso"
 
 
@@ -122,8 +122,8 @@ def _find(reference: str | os.PathLike[str]) -> Stored:
         return found[0]
     if there:
         raise RunError(f"Run {path.name} was moved or deleted, and {there[0].path} holds another. Give its new folder.")
-    if os.fspath(reference) == RECORDED_ID:
-        return recorded_run()
+    if os.fspath(reference) in WHOLE_RECORDINGS:
+        return recorded_run(os.fspath(reference))
     raise RunError(f"There is no run '{os.fspath(reference)}'. `domainlock runs` lists them.")
 
 

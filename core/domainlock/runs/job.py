@@ -1,4 +1,4 @@
-"""The one worker protocol, for runs, maps and sweeps. A job's folder is the only channel to whoever watches."""
+"""The one worker protocol, for runs and sweeps. A job's folder is the only channel to whoever watches."""
 
 import pickle
 import subprocess

@@ -9,15 +9,15 @@ from typing import Any, ClassVar
 from domainlock.errors import RunError
 from domainlock.storage import Folder, Record, write_atomically
 
-FORMAT = 4
+FORMAT = 5
 KINDS: dict[str, Any] = {}  # Each subclass of Stored enters itself.
 CONFIG_FILE = "config.json"
 OWN_FOLDERS = ("audit", "audit-attempt", "map")
 OWN_FILES = (
     CONFIG_FILE, "status.json", "setup.json", "result.json", "name.json", "metrics.jsonl", "sample-weights.json",
     "called-unknown.json", "answers.csv", "worker.log", "worker.lock", "map.lock", "map.started", "stop",
-    "split.npz", "audit.lock", "reserve", "checkpoint-[0-9]*.safetensors",
-    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "umap", "vendor")),
+    "split.npz", "audit.lock", "reserve", "vendor.json", "checkpoint-[0-9]*.safetensors", "frame-[0-9]*.safetensors",
+    *(f"{name}.safetensors" for name in ("model", "baseline", "gallery", "atlas", "negatives", "umap", "vendor")),
 )  # fmt: skip
 
 

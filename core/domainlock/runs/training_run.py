@@ -12,6 +12,8 @@ from domainlock.runs.stored import file_called
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explainer
     from domainlock.pipelines.map.feature_map import FeatureMap
+    from domainlock.pipelines.map.kept_negatives import KeptNegatives
+    from domainlock.pipelines.map.sample import MapSample
 
 
 def in_a_line(row: Mapping[str, object]) -> str:
@@ -25,7 +27,12 @@ class TrainingRun(Run):
     baseline_file: Path = file_called("baseline.safetensors")
     gallery_file: Path = file_called("gallery.safetensors")
     map_file: Path = file_called("atlas.safetensors")
-    umap_file: Path = file_called("umap.safetensors")
+    negatives_file: Path = file_called("negatives.safetensors")
+
+    @property
+    def frame_files(self) -> list[Path]:
+        """Of the moving map, in the order of their steps."""
+        return sorted(self.path.glob("frame-[0-9]*.safetensors"), key=lambda file: (len(file.name), file.name))
 
     @cached_property
     def title(self) -> str:
@@ -44,11 +51,17 @@ class TrainingRun(Run):
         explainer.gallery = Gallery.load(self.gallery_file)
         return explainer
 
-    def feature_map(self, explainer: Explainer) -> FeatureMap:
-        from domainlock.pipelines.map.feature_map import FeatureMap
+    def map_contents(self) -> tuple[MapSample, KeptNegatives | None]:
+        from domainlock.pipelines.map.kept_negatives import KeptNegatives
         from domainlock.pipelines.map.sample import MapSample
 
-        return FeatureMap(explainer, MapSample.load(self.map_file), self.config.method)
+        negatives = KeptNegatives.load(self.negatives_file) if self.negatives_file.exists() else None
+        return MapSample.load(self.map_file), negatives
+
+    def feature_map(self, explainer: Explainer) -> FeatureMap:
+        from domainlock.pipelines.map.feature_map import FeatureMap
+
+        return FeatureMap(explainer, *self.map_contents())
 
     def card_facts(self) -> dict[str, list[str]]:
         """What `model_card` cannot tell from the model."""

@@ -13,7 +13,6 @@ from typing import Any
 from domainlock.errors import DomainLockError
 from domainlock.pipelines.plugins import Code, is_users, receive
 from domainlock.runs.job import Job
-from domainlock.runs.map_job import MapJob
 from domainlock.runs.status import Reporter, State, StopRequested
 from domainlock.runs.stored import KINDS
 from domainlock.runs.sweeps.job import SweepJob
@@ -64,6 +63,6 @@ def explain(error: Exception) -> str:
 
 
 if __name__ == "__main__":
-    kinds: dict[str, Any] = {kind.__name__: kind for kind in (*KINDS.values(), MapJob, SweepJob)}
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (*KINDS.values(), SweepJob)}
     (chosen := kinds[sys.argv[1]](Path(sys.argv[2]))).configure_process()
     work(chosen, pickle.load(sys.stdin.buffer))

@@ -9,7 +9,7 @@ from domainlock.errors import AccessError
 from domainlock.pipelines.config import TrainingConfig
 from domainlock.runs import deleting
 from domainlock.runs.auditing import start_audit
-from domainlock.runs.catalogue import AnyRun, list_runs, recorded_run, start_run
+from domainlock.runs.catalogue import WHOLE_RECORDINGS, AnyRun, list_runs, recorded_run, start_run
 from domainlock.runs.job import Job
 from domainlock.runs.run import Run
 from domainlock.runs.stored import Name, Stored
@@ -29,8 +29,8 @@ class Access:
             raise AccessError("Only the host can do this.")
 
     def visible_runs(self) -> list[AnyRun]:
-        """Newest first, and then the recorded one."""
-        return list(filter(self.sees, [*list_runs(), recorded_run()]))
+        """Newest first, and then the recorded ones."""
+        return list(filter(self.sees, [*list_runs(), *map(recorded_run, WHOLE_RECORDINGS)]))
 
     def sees(self, run: Stored) -> bool:
         return self.is_host or bool(self.room and self.room.shows(run))

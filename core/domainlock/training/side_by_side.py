@@ -41,6 +41,8 @@ class TrainingData:
     honest: HonestChanges | None = None
     groups: Tensor | None = None  # Of the authorized pool's rows. Near-duplicates share one.
     style_widths: Sequence[int] = ()  # Of the blocks that a frozen backbone's features begin with.
+    # Puts some of these images on the run's map. It takes the row of the authorized pool that each was made from.
+    show: Callable[[Tensor, Tensor], None] = lambda images, parents: None
 
     @property
     def frozen(self) -> bool:

@@ -7,11 +7,13 @@ import streamlit as st
 
 from domainlock.data.class_splits import CLASS_SPLITS
 from domainlock.data.layout import class_key
+from domainlock.errors import listed
 from domainlock.evaluation.open_set import Inheritability
 from domainlock.inheriting import ADAPT_METHODS
+from domainlock.inheriting.inheritune import Inheritune
 from domainlock.inheriting.settings import NegativeKind, VendorSettings
 from domainlock.pipelines.open_set.config import CLIENT_DEMO, VENDOR_DEMO, AdaptConfig, InheritConfig
-from domainlock.runs.catalogue import list_runs, model_file_of
+from domainlock.runs.catalogue import AnyRun, model_file_of
 from domainlock.runs.run import Run
 from pages.parts.adapt.charts import inheritability_chart
 from pages.parts.shared.access import access
@@ -23,6 +25,7 @@ from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import domain_select
 from pages.parts.shared.widgets import one_of
 
+_CLASSES_NAMED = 40
 NEGATIVE_KINDS = {kind: kind.capitalize() for kind in get_args(NegativeKind)}
 NEGATIVES_HINT = (
     "A negative is made from the features of real images, and belongs to no class. **Splice** swaps an image's "
@@ -41,10 +44,15 @@ def vendor_form() -> None:
         usual = CLASS_SPLITS[split].apply(names, source)[0] if split else names
         known = st.multiselect("Known classes", names, usual, **kept(f"known:{source}:{split}"))
         negatives = one_of("Negatives", NEGATIVE_KINDS, help=NEGATIVES_HINT, **kept("vendor_negatives"))
-    preset = CLASS_SPLITS[split].vendor_settings if split else {}
+        preset = _preset_input("vendor_preset")
+    usual_settings = (CLASS_SPLITS[split].vendor_settings if split else {}) | _paper_settings(
+        preset, InheritConfig, VendorSettings
+    )
     with st.expander("More settings"):
-        settings = fields_input(VendorSettings, "vendor", preset, without=["negatives"])
-        settings |= {"backbone": backbone_input("vendor_backbone")} | fields_input(InheritConfig, "vendor")
+        settings = fields_input(VendorSettings, "vendor", usual_settings, without=["negatives"]) | {"preset": preset}
+        settings |= {"backbone": backbone_input("vendor_backbone")} | fields_input(
+            InheritConfig, "vendor", usual_settings
+        )
     if _submitted("Train the vendor's model"):
         chosen = {"source": source, "split": split, "known": known, "negatives": negatives}
         go_to(access().start(InheritConfig.from_settings(settings | chosen)))
@@ -91,11 +99,14 @@ def client_form() -> None:
     with left:
         among = kept(f"vendor_among:{sorted(ranked)}")
         vendor = st.selectbox("Model to adapt", ranked, format_func=lambda key: titles.get(key, key), **among)
-        method = method_input(ADAPT_METHODS, "adapt_method")
+        preset = _preset_input("client_preset")
+        method = Inheritune if preset == "paper" else method_input(ADAPT_METHODS, "adapt_method")
     with right:
         unknown = _unknown_input(target, names, found[vendor][1])
+    usual_settings = _paper_settings(preset, AdaptConfig, method)
     with st.expander("More settings"):
-        settings = fields_input(method, method.name) | fields_input(AdaptConfig, "client")
+        settings = fields_input(method, method.name, usual_settings) | {"preset": preset}
+        settings |= fields_input(AdaptConfig, "client", usual_settings)
     if _submitted("Adapt"):
         given = {"vendor": vendor, "target": target, "unknown": unknown, "method": method.name}
         go_to(access().start(AdaptConfig.from_settings(settings | given)))
@@ -112,11 +123,20 @@ def _submitted(label: str) -> bool:
     return pressed
 
 
-def _vendors() -> dict[str, Run]:
-    return {run.id: run for run in list_runs() if run.finished and run.model_kind == "inherit"}
+def _preset_input(key: str) -> str:
+    hint = "The paper trains the backbone, on augmented images. That takes hours without a GPU."
+    return one_of("Settings", {"default": "Default", "paper": "As in the paper"}, help=hint, **kept(key))
 
 
-def _follow_vendors(vendors: dict[str, Run]) -> None:
+def _paper_settings(preset: str, *owners: Any) -> dict[str, object]:
+    return {key: value for owner in owners for key, value in owner.paper_settings.items() if preset == "paper"}
+
+
+def _vendors() -> dict[str, AnyRun]:
+    return {run.id: run for run in access().visible_runs() if run.finished and run.model_kind == "inherit"}
+
+
+def _follow_vendors(vendors: dict[str, AnyRun]) -> None:
     """A vendor that is new since the last visit is chosen, and one that was deleted is dropped."""
     form = visitor().form
     known, chosen = form.get("vendors_seen", []), form.get("vendors", [])
@@ -145,13 +165,13 @@ def _split_input(names: Sequence[str], key: str) -> str | None:
 def _unknown_input(target: str, names: list[str], known: list[str]) -> list[str] | None:
     keys = set(map(class_key, known))
     others = [name for name in names if class_key(name) not in keys]
+    st.text(f"The vendor knows {len(known):,} classes: {listed(known, _CLASSES_NAMED)}.")
     if not others or len(others) == len(names):
         st.caption("Every image of the target is used.")
         return None
-    split = _split_input(names, f"client_split:{target}")
-    usual = [name for name in (CLASS_SPLITS[split].apply(names, target)[1] if split else others) if name in others]
-    hint, key = "The method is not told which they are, or whether there are any.", f"unknown:{target}:{split}:{known}"
-    return st.multiselect("Unknown classes to keep in the target", others, usual, help=hint, **kept(key))
+    hint, key = "The method is not told which they are, or whether there are any.", f"unknown:{target}:{known}"
+    chosen = st.multiselect("The target's other classes, kept as unknown", others, others, help=hint, **kept(key))
+    return None if len(chosen) == len(others) else chosen
 
 
 @st.cache_data(ttl=600, show_spinner="Trying the model on a sample of the target…")

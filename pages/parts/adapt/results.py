@@ -3,7 +3,7 @@
 import streamlit as st
 
 from domainlock.evaluation.open_set import CalledUnknown, OpenSetScore, OpenSetSetup, excess_error_bound
-from domainlock.evaluation.training_charts import loss_figure, score_figure
+from domainlock.evaluation.training_charts import score_figure
 from domainlock.runs.open_set_runs import ClientRun, OpenSetRun
 from domainlock.runs.status import Status
 from pages.parts.adapt.charts import bound_chart, confusion_chart, inheritability_chart
@@ -11,7 +11,7 @@ from pages.parts.adapt.forms import choose_vendor
 from pages.parts.shared.access import access, is_host
 from pages.parts.shared.memory import bound
 from pages.parts.shared.notices import warn
-from pages.parts.shared.watching import about, at_step, next_pages, replay
+from pages.parts.shared.watching import about, at_step, losses, next_pages, replay
 from pages.parts.shared.widgets import download, show_figure
 
 _HINTS = {
@@ -27,7 +27,9 @@ def show_run(run: OpenSetRun, status: Status) -> None:
     setup = run.setup
     if setup is None:
         return
-    headline, (scores, losses) = st.container(), st.columns([2, 1], gap="medium")
+    if isinstance(run, ClientRun):
+        st.text(run.about_vendor())
+    doubts, headline, scores = st.container(), st.container(), st.container()
     every = run.points
     points = every if status.active else replay(every)
     with headline:
@@ -35,10 +37,11 @@ def show_run(run: OpenSetRun, status: Status) -> None:
             _headline(score, setup.before, at_step(points, every))
     with scores:
         show_figure(score_figure(setup, points))
-    with losses:
-        show_figure(loss_figure(setup.steps, points, height=340))
     if status.state == "finished":
+        with doubts:
+            warn("What it could not tell", *run.result.doubts)
         _finished(run, setup)
+    losses(setup.steps, points)
     about(run, status)
 
 

@@ -22,13 +22,17 @@ from pages.parts.shared.widgets import one_of, show_figure
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explainer
 
+_PAD_SIDE = 224
 _ANOTHER_DOMAIN = (
     "A drawn or photographed image is often **another domain**: its pen, light and framing differ from those of the "
     "authorized images. If it is refused, the lock is doing its job."
 )
 _PAD = st.components.v2.component(
     "drawing_pad",
-    html='<canvas width="224" height="224" role="img" aria-label="A pad to draw on"></canvas><button>Clear</button>',
+    html=f"""
+        <canvas width="{_PAD_SIDE}" height="{_PAD_SIDE}" role="img" aria-label="A pad to draw on"></canvas>
+        <button>Clear</button>
+    """,
     css="""
         canvas { display: block; background: black; border-radius: 8px; cursor: crosshair; touch-action: none; }
         button {
@@ -66,8 +70,8 @@ def _image_input(run: Stored, explainer: Explainer) -> Pixels | None:
         st.caption("Move a slider, and find where the guard starts to refuse.")
         return samples[domain][number - 1].numpy()
     if way == "Draw":
-        content = drawing_input()
-    elif way == "Camera" and (st.context.url or "").startswith(("https:", "http://localhost", "http://127.0.0.1")):
+        return drawing_input(explainer.model.image_size)
+    if way == "Camera" and (st.context.url or "").startswith(("https:", "http://localhost", "http://127.0.0.1")):
         content = photo.getvalue() if (photo := st.camera_input("Take a photograph")) else None
     else:
         if way == "Camera":
@@ -100,7 +104,8 @@ def _p_value_chart(p_value: float, threshold: float, calibrating: int) -> None:
     show_figure(figure([dot], alt, 110, x, {"visible": False}, shapes=bands, annotations=words), downloadable=False)
 
 
-def drawing_input() -> bytes | None:
-    """A PNG file, once something is drawn."""
+def drawing_input(size: int) -> Pixels | None:
+    from domainlock.data.drawings import framed_drawing
+
     picture = _PAD(key="drawing", on_picture_change=lambda: None).picture
-    return base64.b64decode(picture.partition(",")[2]) if picture else None
+    return framed_drawing(pixels_of(base64.b64decode(picture.partition(",")[2]), _PAD_SIDE), size) if picture else None

@@ -9,6 +9,7 @@ import tomli_w
 from domainlock.data.naming import BUILT_IN, display_names
 from domainlock.deciding.decision import counted
 from domainlock.errors import ConfigError
+from domainlock.inheriting import ADAPT_METHODS
 from domainlock.locking import METHODS
 from domainlock.runs.sweeps.grid import Grid
 from domainlock.runs.sweeps.job import SweepJob
@@ -17,7 +18,7 @@ from pages.parts.shared.fields import several_of
 from pages.parts.shared.memory import kept
 from pages.parts.shared.notices import errors_as
 from pages.parts.shared.own_domains import own_domains
-from pages.parts.shared.widgets import download
+from pages.parts.shared.widgets import download, one_of
 
 _SHOWN = 5
 
@@ -33,19 +34,36 @@ def sweep_page() -> None:
 
 
 def _form() -> None:
-    names, titles = display_names([*BUILT_IN, *own_domains()]), {name: METHODS[name].title for name in METHODS}
-    methods = several_of("Methods", titles, ["seal", "tdso"], "sweep_methods")
-    sources = several_of("Authorized, one at a time", names, list(names)[:1], "sweep_sources")
-    targets = several_of("Against each of", names, list(names)[1:2], "sweep_targets")
+    names = display_names([*BUILT_IN, *own_domains()])
+    if adapts := one_of("Runs", ["Locks", "Adaptation"], **kept("sweep_kind")) == "Adaptation":
+        titles = {name: method.title for name, method in ADAPT_METHODS.items()}
+        methods = several_of("Methods", titles, ["regroup", "inheritune"], "sweep_adapt_methods")
+    else:
+        methods = several_of(
+            "Methods", {name: METHODS[name].title for name in METHODS}, ["seal", "tdso"], "sweep_methods"
+        )
+    sources = several_of(
+        f"{'Source' if adapts else 'Authorized'}, one at a time", names, list(names)[:1], "sweep_sources"
+    )
+    targets = several_of(f"{'Adapted to' if adapts else 'Against'} each of", names, list(names)[1:2], "sweep_targets")
+    hint = "Each seed draws its own. The target's other classes are unknown."
+    known = adapts and st.number_input("Known classes", 2, value=4, help=hint, **kept("sweep_known"))
     few, cluster = st.columns([1, 2])
     seeds = few.number_input("Seeds", 1, 20, 3, **kept("sweep_seeds"))
     hint = "In TOML. A list is swept over. A method's own setting applies to that method only."
-    example = "steps = 400\nstrength = [0.1, 0.3, 1]"
-    typed = st.text_area("Settings", placeholder=example, help=hint, **kept("sweep_toml"))
+    example = (
+        'steps = 100\nvendor.negatives = ["splice", "suppress"]' if adapts else "steps = 400\nstrength = [0.1, 0.3, 1]"
+    )
+    typed = st.text_area(
+        "Settings", placeholder=example, help=hint, **kept("sweep_adapt_toml" if adapts else "sweep_toml")
+    )
     scheduler = cluster.text_input("Dask scheduler", placeholder="None: on this machine", **kept("sweep_scheduler"))
     pairs = [[source, target] for source in sources for target in targets if source != target]
     with errors_as("Not ready to sweep", "warning"):
-        given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": _settings(typed)}
+        settings = _settings(typed)
+        given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": settings}
+        if adapts and isinstance(settings.get("vendor", {}), dict):
+            given["vendor"] = {"known_count": known} | settings.pop("vendor", {})
         cells = (grid := Grid.of(given)).cells()
         with st.container(horizontal=True):
             if st.button(f"Sweep {len(cells):,} runs", type="primary", icon=":material/play_arrow:"):

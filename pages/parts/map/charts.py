@@ -1,19 +1,26 @@
 """The Map page's charts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import plotly.graph_objects as go
 
+from domainlock.data.thumbnails import data_url
 from domainlock.evaluation.plotting import GREY, PALETTE, as_label, domain_colours, figure
 from pages.parts.shared.widgets import show_figure
 
 if TYPE_CHECKING:
-    from domainlock.pipelines.map.feature_map import Ancestry, View
+    from torch import Tensor
+
+    from domainlock.pipelines.map.feature_map import Ancestry, Placed, View
+    from domainlock.pipelines.map.film import Frame
 
 COLOURINGS = ("Domain", "Class", "Cluster", "Decision")
+
+Look = tuple[str, str]  # A colour and a symbol.
 
 _DECISIONS = {
     "authorized": (PALETTE[0], "circle"),
@@ -21,61 +28,150 @@ _DECISIONS = {
     "unknown": (PALETTE[4], "diamond"),
     "answered": (PALETTE[1], "triangle-up"),  # With no guard to judge it.
 }
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "pentagon")
+_SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "hourglass", "bowtie", "pentagon")
+_SYMBOLS = [shape + filling for filling in ("", "-open", "-open-dot") for shape in _SHAPES]
+_NEGATIVE_SYMBOLS = ["x", "cross", *_SYMBOLS[1:]]
 _MARK = "#C2185B"
+_MOST_IN_A_ROW = 12  # Of a legend's entries. More stand beside the chart, where they scroll.
+_PICTURES_A_SIDE = (32, 17)
+_GLIDE = {"frame": {"duration": 800, "redraw": False}, "transition": {"duration": 700}, "mode": "immediate"}
 
 
-def map_figure(
-    view: View, colouring: str, lasso: bool, chosen: list[int], parents: list[int], upload: list[float] | None
-) -> go.Figure:
-    places, images, hidden = view.coordinates.tolist(), len(view.captions) - len(view.parents), {"visible": False}
-    alt = "Each image and negative as a point; similar ones lie close together"
-    chart = figure([], alt, 480, hidden, hidden, showlegend=True, hovermode="closest")
+def usual_colouring(kind_of_run: str) -> str:
+    return "Domain" if kind_of_run == "lock" else "Class"
+
+
+def map_figure(view: View, colouring: str, lasso: bool, chosen: list[int], placed: Placed | None) -> go.Figure:
+    places, groups = view.coordinates.numpy().round(2), _groups(view, colouring)
+    chart = _plane(places, len(groups), "Each image and negative as a point; similar ones lie close together", 400)
 
     def add(points: Sequence[int], name: str, mode: str = "markers", **looks: Any) -> None:
-        x, y = ([places[point][axis] for point in points] for axis in (0, 1))
+        x, y = places[points].T.tolist()
         chart.add_scatter(x=x, y=y, name=as_label(name), mode=mode, **looks)
 
-    texts = [as_label(f"{domain}: {label or file}") for domain, file, label in view.captions]
-    for name, (points, colour, symbol) in _groups(view, colouring).items():
-        marker = {"color": colour, "size": 7, "symbol": [symbol if point < images else "x" for point in points]}
+    texts = [
+        as_label(f"{domain}: {label or file}" + f", cluster {cluster}" * bool(cluster))
+        for (domain, file, label), cluster in zip(view.captions, view.clusters, strict=True)
+    ]
+    for name, (points, (colour, symbol)) in groups.items():
+        symbols = [symbol if point < view.images or colouring == "Cluster" else "x" for point in points]
         hover: dict[str, Any] = {"text": [texts[point] for point in points], "hovertemplate": "%{text}<extra></extra>"}
-        add(points, name, marker=marker | {"opacity": 0.75}, customdata=points, **hover)
+        add(
+            points,
+            name,
+            marker={"color": colour, "size": 7, "symbol": symbols, "opacity": 0.75},
+            customdata=points,
+            **hover,
+        )
     ring: dict[str, Any] = {"hoverinfo": "skip", "marker": {"symbol": "circle-open", "size": 15, "color": _MARK}}
-    if parents:
+    if len(chosen) == 1 and (parents := view.parents_of(chosen[0])):
         add([parents[0], chosen[0], *parents[1:]], "negative and parents", "lines+markers", line_color=_MARK, **ring)
     elif chosen:
         add(chosen, "selected", **ring)
-    if upload:
+    if placed:
         star = {"symbol": "star", "size": 22, "color": _MARK, "line": {"color": "white", "width": 1}}
-        chart.add_scatter(x=upload[:1], y=upload[1:], name="your image", mode="markers", marker=star, hoverinfo="skip")
+        x, y = placed.place
+        chart.add_scatter(x=[x], y=[y], name="your image", mode="markers", marker=star, hoverinfo="skip")
     return chart.update_layout(dragmode="lasso" if lasso else "pan")
 
 
-def activation_chart(ancestry: Ancestry, height: int = 220) -> None:
+def with_thumbnails(chart: go.Figure, view: View) -> go.Figure:
+    """One picture in each cell of a grid, so that none hides another. The dots stay beneath, to be clicked."""
+    across, up = cell = np.ptp(view.coordinates.numpy(), axis=0) / _PICTURES_A_SIDE
+    cells, points = np.unique(view.coordinates.numpy()[: len(view.thumbnails)] // cell, axis=0, return_index=True)
+    common = {"xref": "x", "yref": "y", "sizex": across, "sizey": up, "xanchor": "center", "yanchor": "middle"}
+    images = [
+        common | {"x": x, "y": y, "source": data_url(view.thumbnails[point].numpy(), 48)}
+        for (x, y), point in zip((cells + 0.5) * cell, points, strict=True)
+    ]
+    return chart.update_layout(images=images)
+
+
+def film_figure(film: Sequence[tuple[Frame, Tensor]], colouring: str) -> go.Figure:
+    """It opens on the latest frame, and plays in the browser."""
+    from domainlock.pipelines.map.kept_negatives import NEGATIVES
+
+    last, places = film[-1][0], np.stack([layout.numpy().round(2) for _, layout in film])
+    is_negative = [
+        domain == NEGATIVES and label is None for domain, label in zip(last.domains, last.labels, strict=True)
+    ]
+    names = last.domains if colouring == "Domain" else last.labels
+    members = _members(
+        None if negative else name or "(no class)" for name, negative in zip(names, is_negative, strict=True)
+    )
+    groups = _with_looks(members, _looks([name for name in members if name], colouring), NEGATIVES)
+    chart = _plane(places.reshape(-1, 2), len(groups), "The same points at each step of training", 500)
+    frames = []
+    for (frame, _), layout in zip(film, places, strict=True):
+        traces = [dict(zip("xy", layout[points].T.tolist(), strict=True)) for points, _ in groups.values()]
+        frames.append(go.Frame(data=[go.Scatter(trace) for trace in traces], name=str(frame.step)))
+    for trace, (name, (points, (colour, symbol))) in zip(frames[-1].data, groups.items(), strict=True):
+        marker = {"color": colour, "size": 8, "symbol": "x" if is_negative[points[0]] else symbol, "opacity": 0.75}
+        chart.add_scatter(x=trace.x, y=trace.y, name=as_label(name), mode="markers", marker=marker, hoverinfo="name")
+    stops = [
+        {"label": f"Step {frame.step:,}. {frame.note}", "method": "animate", "args": [[str(frame.step)], _GLIDE]}
+        for frame, _ in film
+    ]
+    # Its labels are too long for its ticks, so only the current one shows.
+    slider = {"steps": stops, "active": len(stops) - 1, "font": {"size": 1, "color": "rgba(0,0,0,0)"}}
+    slider |= {"currentvalue": {"font": {"size": 15, "color": GREY}}, "y": 0, "pad": {"t": 0, "l": 80}}
+    play = {"label": "▶ Play", "method": "animate", "args": [None, _GLIDE]}
+    menu = {"type": "buttons", "buttons": [play], "x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 16}}
+    return chart.update(frames=frames).update_layout(sliders=[slider], updatemenus=[menu | {"showactive": False}])
+
+
+def activation_chart(ancestry: Ancestry, height: int = 220, dot: int = 5) -> None:
     ranks, changed = list(range(1, len(ancestry.first) + 1)), sum(ancestry.changed)
     alt = f"The negative differs from its first parent in {changed} activations"
     chart = figure([], alt, height, {"title": "Activations, strongest first"})
-    chart.add_scatter(x=ranks, y=ancestry.first, name="first parent", line_color=GREY)
-    dots = {"mode": "markers", "marker": {"color": _MARK, "size": 3}}
+    chart.add_scatter(x=ranks, y=ancestry.first, name="first parent", line={"color": GREY, "width": dot / 2.5})
+    dots = {"mode": "markers", "marker": {"color": _MARK, "size": dot}}
     chart.add_scatter(x=ranks[:changed], y=ancestry.negative[:changed], name="changed to", **dots)
-    show_figure(chart.add_vrect(0, changed + 0.5, fillcolor=_MARK, opacity=0.08, line_width=0))
+    show_figure(chart.add_vrect(0, changed + 0.5, fillcolor=_MARK, opacity=0.14, line_width=0))
 
 
-def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], str, str]]:
-    """The points, colour and symbol of each legend entry. What the colouring does not speak of is grey."""
-    images = len(view.captions) - len(view.parents)
-    members: dict[str | None, list[int]] = defaultdict(list)
-    for point, (caption, cluster) in enumerate(zip(view.captions, view.clusters, strict=True)):
-        domain, group = caption.domain if point < images else None, f"cluster {cluster}" if cluster else None
-        members[(domain, caption.label, group, view.decisions[point])[COLOURINGS.index(colouring)]].append(point)
-    named = [name for name in members if name is not None]
+def _plane(places: np.ndarray, entries: int, alt: str, height: int) -> go.Figure:
+    margins = 0.04 * np.ptp(places, axis=0)
+    x, y = (
+        {"visible": False, "range": ends} for ends in zip(places.min(0) - margins, places.max(0) + margins, strict=True)
+    )
+    chart = figure([], alt, height, x, y, showlegend=True, hovermode="closest")
+    beside = {"orientation": "v", "x": 1, "y": 1, "yanchor": "top"}
+    return chart.update_layout(legend=beside) if entries > _MOST_IN_A_ROW else chart
+
+
+def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], Look]]:
+    names = {
+        "Domain": [caption.domain if point < view.images else None for point, caption in enumerate(view.captions)],
+        "Class": [caption.label for caption in view.captions],
+        "Cluster": [f"cluster {cluster}" if cluster else None for cluster in view.clusters],
+        "Decision": list[str | None](view.decisions),
+    }[colouring]
+    rest = {"Domain": "negatives", "Cluster": "no cluster"}.get(colouring, "no class")
+    rest = "negatives" if colouring == "Class" and all(names[: view.images]) else rest
+    return _with_looks(members := _members(names), _looks([name for name in members if name], colouring), rest)
+
+
+def _members(names: Iterable[str | None]) -> dict[str | None, list[int]]:
+    members = defaultdict(list)
+    for point, name in enumerate(names):
+        members[name].append(point)
+    return members
+
+
+def _looks(names: list[str], colouring: str) -> dict[str, Look]:
     if colouring == "Domain":
-        looks = dict(zip(named, ((colour, "circle") for colour in domain_colours(named)), strict=True))
-    elif colouring == "Decision":
-        looks = {name: look for name, look in _DECISIONS.items() if name in members}
-    else:
-        looks = dict(zip(sorted(named), cycle((colour, symbol) for symbol in _SYMBOLS for colour in PALETTE)))
-    rest = "images" if colouring == "Cluster" else "negatives" if colouring == "Domain" else "no class"
-    grey = {f"({rest})": (members[None], GREY, "circle")} if None in members else {}
-    return grey | {name: (members[name], *look) for name, look in looks.items()}
+        return {name: (colour, "circle") for name, colour in zip(names, domain_colours(names), strict=True)}
+    if colouring == "Decision":
+        return {name: look for name, look in _DECISIONS.items() if name in names}
+    symbols = _NEGATIVE_SYMBOLS if colouring == "Cluster" else _SYMBOLS
+    ordered = sorted(names, key=lambda name: (len(name) if name[-1].isdigit() else 0, name))
+    return dict(zip(ordered, cycle((colour, symbol) for symbol in symbols for colour in PALETTE)))
+
+
+def _with_looks(
+    members: Mapping[str | None, list[int]], looks: Mapping[str, Look], rest: str
+) -> dict[str, tuple[list[int], Look]]:
+    """The points and the look of each legend entry. What the colouring does not speak of is grey."""
+    grey = {f"({rest})": (members[None], (GREY, "circle"))} if None in members else {}
+    return grey | {name: (members[name], look) for name, look in looks.items()}

@@ -54,7 +54,7 @@ def heading(title: str) -> DeltaGenerator:
 
 
 def choose_run(slot: DeltaGenerator, kind: type[Stored], prefer_finished: bool = False) -> Any:
-    """Ends the page if there is no run to show."""
+    """Ends the page if the address names a run that cannot be shown. Every kind has a recorded one."""
     own = own_run()
     every = {run.id: run for run in sorted(access().visible_runs(), key=lambda run: run != own)}
     runs = {key: run for key, run in every.items() if isinstance(run, kind)}
@@ -66,8 +66,6 @@ def choose_run(slot: DeltaGenerator, kind: type[Stored], prefer_finished: bool =
         warn("There is no such run", f"The link names the run {wanted}, which is {why}.")
         link("See the runs", "home", "home")
         st.stop()
-    if not runs:
-        _invite()
     # A guest's own run comes before the one that was last shown.
     wanted = wanted or (None if own else st.session_state.get("shown_run"))
     if wanted not in runs:
@@ -104,17 +102,3 @@ def choose_finished_run(slot: DeltaGenerator, kind: type[Stored]) -> Any:
         link("Go to the run", run.page, "monitoring", run=run.id)
         st.stop()
     return run
-
-
-def _invite() -> NoReturn:
-    """There is always the recorded lock, so only an open-set run can be lacking."""
-    st.info(
-        "A **vendor** trains a model and hands on only its file. A **client** adapts it to unlabelled images of "
-        "another domain, some of which show classes that the vendor never had. In the demo, the vendor knows "
-        "handwritten 0 to 5, and the client has printed 0 to 9.",
-        title="Hand a model on",
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        open_set_demo_button("primary")
-        link("See it in the tour", "tour", "explore", part="5")
-    st.stop()

@@ -9,7 +9,8 @@ import streamlit as st
 
 if TYPE_CHECKING:
     from domainlock.evaluation.explaining import Explainer
-    from domainlock.pipelines.map.feature_map import FeatureMap, NegativeRecipe, Stage, View
+    from domainlock.pipelines.map.feature_map import FeatureMap, Stage, View
+    from domainlock.pipelines.map.kept_negatives import NegativeRecipe
 
 
 @cache
@@ -31,15 +32,13 @@ def map_of(run: Any) -> FeatureMap:
     return _map(identity_of(run), run)
 
 
-def view_of(run: Any, stage: Stage, recipe: NegativeRecipe, umap: bool) -> View:
-    return _view(identity_of(run), run, stage, recipe, umap)
+def view_of(run: Any, stage: Stage, recipe: NegativeRecipe) -> View:
+    return _view(identity_of(run), run, stage, recipe)
 
 
-@st.cache_resource(max_entries=24, show_spinner=False)
-def _view(identity: str, _run: Any, stage: Stage, recipe: NegativeRecipe, umap: bool) -> View:
-    from domainlock.models.tensor_file import read_tensors
-
-    return map_of(_run).view(stage, recipe, read_tensors(_run.umap_file)[0] if umap else None)
+@st.cache_resource(max_entries=24, show_spinner="Laying out the map…")
+def _view(identity: str, _run: Any, stage: Stage, recipe: NegativeRecipe) -> View:
+    return map_of(_run).view(stage, recipe)
 
 
 @st.cache_resource(max_entries=6, show_spinner="Loading the model…")
@@ -47,6 +46,6 @@ def _explainer(identity: str, _run: Any) -> Explainer:
     return _run.explainer()
 
 
-@st.cache_resource(max_entries=3, show_spinner="Loading the map…")
+@st.cache_resource(max_entries=4, show_spinner="Loading the map…")
 def _map(identity: str, _run: Any) -> FeatureMap:
     return _run.feature_map(explainer_of(_run))

@@ -6,6 +6,7 @@ import streamlit as st
 
 from domainlock.evaluation.open_set import OpenSetPoint
 from domainlock.evaluation.records import Point
+from domainlock.evaluation.training_charts import LOSS_MEANINGS, loss_figure
 from domainlock.runs.repeating import as_command, as_toml
 from domainlock.runs.run import Run
 from domainlock.runs.status import Status, duration
@@ -14,7 +15,7 @@ from pages.parts.shared.choosing import go_to
 from pages.parts.shared.memory import addressed
 from pages.parts.shared.model_files import export_menu
 from pages.parts.shared.notices import notice, skipped_files, warn
-from pages.parts.shared.widgets import download
+from pages.parts.shared.widgets import download, link, show_figure
 
 _SECONDS_BETWEEN_REFRESHES = 0.8
 
@@ -52,6 +53,21 @@ def at_step[PointT: (Point, OpenSetPoint)](shown: Sequence[PointT], points: Sequ
     return f" at step {shown[-1].step:,}" if len(shown) < len(points) else ""
 
 
+def losses(steps: int, points: Sequence[Point | OpenSetPoint]) -> None:
+    chart, words = st.columns([3, 2], gap="medium", vertical_alignment="center")
+    with chart:
+        show_figure(loss_figure(steps, points, height=260))
+    names = dict.fromkeys(name for point in points for name in point.losses if name in LOSS_MEANINGS)
+    words.caption(
+        "\n".join(
+            [
+                "Training lowers the sum of these **losses**.\n",
+                *(f"- **{name}**: {LOSS_MEANINGS[name]}." for name in names),
+            ]
+        )
+    )
+
+
 def next_pages(run: Run) -> None:
     with st.container(horizontal=True):
         if st.button("Test images with this model", type="primary", icon=":material/verified_user:"):
@@ -79,11 +95,13 @@ def about(run: Run, status: Status) -> None:
 
 def _controls(run: Run, status: Status) -> None:
     if status.active:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
                 activity = "Stopping" if run.stop_file.exists() else status.activity or "Starting"
                 st.text(f"{activity}… {status.detail()}")
                 st.progress(status.done / status.total if status.total else 0.0)
+            if run.kind != "audit" and access().sees_images_of(run):
+                link("Watch its map", "map", "scatter_plot", run=run.id, network="In training")
             if is_host():
                 st.button("Stop", icon=":material/pause:", on_click=access().stop, args=(run,))
         return

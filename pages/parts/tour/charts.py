@@ -43,7 +43,7 @@ def weighting_chart(batch: Weighting) -> None:
     picture = {"xref": "x", "yref": "paper", "y": -0.02, "sizex": 0.9, "sizey": 0.24, "xanchor": "center"}
     images = [picture | {"x": x, "source": data_url(image, 64)} for x, image in enumerate(batch.images, 1)]
     x = {"showticklabels": False, "title": {"text": "From easy to hard", "standoff": 62}}
-    y, alt = SHARES | {"title": "Weight", "range": [0, 0.7]}, "The weight of twelve images, from easiest to hardest"
+    y, alt = SHARES | {"title": "Weight", "range": [0, 0.85]}, "The weight of twelve images, from easiest to hardest"
     show_figure(weight_figure(batch.weights, alt, height=270, x=x, y=y, images=images))
 
 

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from domainlock.evaluation.audit_charts import attack_figure
 from domainlock.evaluation.open_set import CalledUnknown
 from domainlock.evaluation.training_charts import accuracy_figure, score_figure
-from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_DSO, RECORDED_PRINTED_DSO, recorded_run
+from domainlock.runs.catalogue import RECORDED_CLIENT, RECORDED_DSO, RECORDED_PRINTED_DSO, RECORDED_VENDOR, recorded_run
 from pages.parts.map.charts import activation_chart
 from pages.parts.shared.choosing import demo_button, open_set_demo_button
 from pages.parts.shared.memory import bound
@@ -91,8 +91,7 @@ def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
 
 
 def splice(words: DeltaGenerator, chart: DeltaGenerator) -> None:
-    run = recorded_run()
-    feature_map = map_of(run)
+    run = recorded_run(RECORDED_VENDOR)
     with words:
         st.markdown(
             "Inside the network, an image is a list of numbers, its **features**. Replace one image's strongest with "
@@ -106,18 +105,16 @@ def splice(words: DeltaGenerator, chart: DeltaGenerator) -> None:
                 r"n_k = \begin{cases} b_k & a_k \text{ is in the top } d\% \text{ of } a \\ "
                 r"a_k & \text{otherwise} \end{cases}"
             )
-        query = {"run": run.id, "network": run.network_names["before"], "d": f"{percent:g}"}
-        link("See negatives on the map", "map", "scatter_plot", **query)
-    recipe = feature_map.recipe._replace(percent=percent)
-    view = view_of(run, "before", recipe, umap=True)
-    point = len(feature_map.sample.captions) + pair % len(view.parents)
-    ancestry = feature_map.ancestry(view, point, recipe)
+        link("See negatives on the map", "map", "scatter_plot", run=run.id, d=f"{percent:g}")
+    view = view_of(run, "before", map_of(run).recipe._replace(percent=percent))
+    ancestry = view.ancestry(point := view.images + pair % len(view.parents))
+    assert ancestry is not None
     with chart:
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             for parent, name in zip(ancestry.parents, ("First", "Second"), strict=True):
-                picture(feature_map.sample.thumbnails[parent].numpy(), 96, f"The {name.lower()} parent", name)
+                picture(view.thumbnails[parent].numpy(), 96, f"The {name.lower()} parent", name)
             st.metric("An ordinary network calls their negative", view.answers[point])
-        activation_chart(ancestry, height=320)
+        activation_chart(ancestry, height=340, dot=11)
 
 
 def adapt(words: DeltaGenerator, chart: DeltaGenerator) -> None:
@@ -135,7 +132,9 @@ def adapt(words: DeltaGenerator, chart: DeltaGenerator) -> None:
                 st.image(image, width=44, alt="A digit called unknown")
         with st.expander("The formula"):
             st.latex(r"\mathrm{HOS} = \frac{2 \cdot \mathrm{OS}^* \cdot \mathrm{UNK}}{\mathrm{OS}^* + \mathrm{UNK}}")
-        open_set_demo_button()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            open_set_demo_button()
+            link("Watch its map move", "map", "scatter_plot", run=client.id, network="In training")
     with chart:
         show_figure(score_figure(client.setup, points, height=440))
 
@@ -144,10 +143,7 @@ def undo_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     run = recorded_run()
     setup, levels = run.audit.setup, ["Its answers", "Its weights", "Labels too", "A copy"]
     with words:
-        st.markdown(
-            "A lock is as strong as the easiest way round it. An **audit** tries the standard ones. The grey diamonds "
-            "are a control: the same effort, spent without our model."
-        )
+        st.markdown("A lock is as strong as the easiest way round it. An **audit** tries the standard ones.")
         has = one_of("**Try it:** what has the attacker got?", levels, **bound("has"))
         known = run.audit.result.judgements[: levels.index(has) + 1]
         st.text(known[-1].words)
@@ -155,7 +151,9 @@ def undo_it(words: DeltaGenerator, chart: DeltaGenerator) -> None:
     with chart:
         allowed = {judgement.access for judgement in known}
         findings = [found for found in run.audit.points if setup.attacks[found.probe].access in allowed]
-        show_figure(attack_figure(setup, findings))
+        show_figure(attack_figure(setup, findings, rows_to_come=False))
+        if any(found.control_accuracy is not None for found in findings):
+            st.caption("The grey diamonds are a control: the same effort, spent without our model.")
 
 
 STEPS: dict[str, Callable[[DeltaGenerator, DeltaGenerator], None]] = {

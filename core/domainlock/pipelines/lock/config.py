@@ -1,7 +1,6 @@
 """What to lock, and how."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -29,7 +28,6 @@ class LockConfig(SourceConfig):
     evaluate_on: Locations = ()
     rename: Renamings = Field(default_factory=dict)  # Classes, in every domain.
     share_baseline: bool = False  # Take it from an earlier run if there is one. Its live curve is then flat.
-    preset: Literal["default", "paper"] = "default"
     tolerance: Tolerance = "default"
     label_smoothing: float | None = Field(None, ge=0, lt=1, description="Softens the true labels, the baseline's too.")
 
@@ -56,10 +54,6 @@ class LockConfig(SourceConfig):
         return Recipe(600, 10, 64, 2e-3, 0.5, 0.1) if frozen else Recipe(1200, 10, 64, 6e-3, 0.5, 0.1)
 
     @property
-    def follows_paper(self) -> bool:
-        return self.preset == "paper"
-
-    @property
     def reach(self) -> float:
         """How far honest changes go."""
         return REACH[self.tolerance]
@@ -68,10 +62,6 @@ class LockConfig(SourceConfig):
     def seen(self) -> tuple[str, ...]:
         """The unauthorized domains that the method trains on."""
         return self.unauthorized if self.method.trains_on_unauthorized else ()
-
-    @classmethod
-    def _defaults_for(cls, given: Mapping[str, Any], method: Any) -> dict[str, Any]:
-        return {"balance_classes": False, **method.paper_settings} if given.get("preset") == "paper" else {}
 
     @model_validator(mode="after")
     def _method_has_its_data(self) -> Self:

@@ -28,11 +28,15 @@ _HEAVIEST_SHOWN = 8
 _REREADING_IMAGES = 1000
 
 
+def training_passes(trainer: SideBySide) -> int:
+    """The work of training, in passes of one image forward."""
+    return trainer.schedule.steps * trainer.sampler.batch_size * _PASSES_PER_IMAGE
+
+
 class LiveMeasures:
     def __init__(self, experiment: Experiment, trainer: SideBySide) -> None:
         self._experiment, self._trainer, domains = experiment, trainer, experiment.dataset.domains
-        passes = trainer.schedule.steps * trainer.sampler.batch_size * _PASSES_PER_IMAGE
-        budget = _SHARE_OF_WORK * passes / (2 * len(domains))
+        budget = _SHARE_OF_WORK * training_passes(trainer) / (2 * len(domains))
         images = int(np.clip(budget / _USUAL_POINTS, _FEWEST_IMAGES, _MOST_IMAGES))
         self.points = int(np.clip(budget // images, _FEWEST_POINTS, _MOST_POINTS))
         self._pools = [experiment.pool([(split, split.scored(split.test)[:images])]) for split in domains]

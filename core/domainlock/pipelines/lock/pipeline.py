@@ -17,6 +17,7 @@ from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.lock.domains import load_domains
 from domainlock.pipelines.lock.guarding import finish_lock
 from domainlock.pipelines.lock.honest import score_changes, training_changes
+from domainlock.pipelines.lock.mapping import RestyledSample, lock_film
 from domainlock.pipelines.lock.measuring import LiveMeasures, score_on
 from domainlock.pipelines.lock.shared_baseline import SharedBaseline
 from domainlock.pipelines.loop import train
@@ -55,12 +56,13 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
     )
     if earlier and earlier.tolerance is None:
         callback.start_again("An earlier release had begun it with another kind of lock")
-    trainer, shared = _trainer(experiment, config, plan, seen), SharedBaseline(config, setup)
+    restyled = RestyledSample()
+    trainer, shared = _trainer(experiment, config, plan, seen, restyled), SharedBaseline(config, setup)
     trainer.finished_baseline = shared.find()
     callback.keep(setup)
 
     live = LiveMeasures(experiment, trainer)
-    last = train(trainer, callback, "Training", live.measure, live.points)
+    last = train(trainer, callback, "Training", live.measure, live.points, shoot=lock_film(experiment, trainer).shoot)
     trainer.module.load_state_dict(trainer.averaged.module.state_dict())
     shared.keep(weights := Baseline.of(trainer.baseline.averaged.module))
     callback.keep(weights)
@@ -71,11 +73,14 @@ def run_lock(config: LockConfig, callback: Callback | None = None) -> tuple[Lock
     result = Result.of(list(scores), len(dataset.classes), model.refusal_rate, model.rate_warning, honest)
     model.verdict = result.with_guard.verdict, result.with_guard.reason
     callback.keep(MapSample.joined(samples))
+    restyled.keep(experiment, baseline)
     callback.point(last.with_scores(scores))
     return model, result
 
 
-def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[SplitDomain]) -> SideBySide:
+def _trainer(
+    experiment: Experiment, config: LockConfig, plan: Plan, seen: list[SplitDomain], restyled: RestyledSample
+) -> SideBySide:
     network, device, begin = experiment.network, experiment.device, experiment.callback.begin
     training, cache = rows_of(experiment.dataset.sources, "training"), FeatureCache(network, device)
     honest = None if config.follows_paper else training_changes(experiment, config.reach)
@@ -103,6 +108,7 @@ def _trainer(experiment: Experiment, config: LockConfig, plan: Plan, seen: list[
         honest=honest,
         groups=groups_of(training),
         style_widths=network.backbone.widths[:-1] if plan.frozen else (),
+        show=restyled.take,
     )
     sampler = Sampler(device, config.seed, plan.batch_size, occasional_affine if config.augment else None)
     schedule = Schedule(plan.steps, plan.learning_rate, plan.weight_decay)

@@ -1,15 +1,14 @@
 """The images on a run's map, with what each of its two networks' backbones makes of them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from domainlock.data.selection import Selection
+from domainlock.data.selection import Selection, images_of
 from domainlock.evaluation.gallery import thumbnails_of
 from domainlock.models.tensor_file import read_tensors, write_tensors
 
@@ -20,6 +19,11 @@ class Caption(NamedTuple):
     domain: str
     file: str
     label: str | None
+
+
+def captions_of(selection: Selection) -> list[Caption]:
+    images = [(split.domain, row) for split, rows in selection for row in rows]
+    return [Caption(domain.name, domain.files[row], domain.labels[row]) for domain, row in images]
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,10 @@ class MapSample:
 
     @classmethod
     def of(cls, selection: Selection, parent_classes: Tensor, after: Tensor, before: Tensor | None = None) -> Self:
-        images = [(split.domain, row) for split, rows in selection for row in rows]
-        captions = [Caption(domain.name, domain.files[row], domain.labels[row]) for domain, row in images]
+        captions = captions_of(selection)
         after = after.cpu().clone()
         before = after if before is None else before.cpu().clone()
-        return cls(captions, thumbnails_of(selection), parent_classes.cpu(), after, before)
+        return cls(captions, thumbnails_of(images_of(selection)), parent_classes.cpu(), after, before)
 
     @classmethod
     def joined(cls, parts: Sequence[MapSample]) -> Self:
@@ -47,20 +50,26 @@ class MapSample:
         before = after if all(part.before is part.after for part in parts) else before
         return cls([caption for part in parts for caption in part.captions], thumbnails, classes, after, before)
 
-    def thinned(self, most: int) -> MapSample:
-        rows = slice(None, None, math.ceil(len(self.captions) / most))
-        after = self.after[rows]
+    def select(self, rows: Sequence[int]) -> MapSample:
+        after, captions = self.after[rows], [self.captions[row] for row in rows]
         before = after if self.before is self.after else self.before[rows]
-        return MapSample(self.captions[rows], self.thumbnails[rows], self.parent_classes[rows], after, before)
+        return MapSample(captions, self.thumbnails[rows], self.parent_classes[rows], after, before)
 
-    def save(self, path: Path, compact: bool = False) -> None:
+    def tensors(self, compact: bool = False) -> dict[str, Tensor]:
         views = {"after": self.after} | ({} if self.before is self.after else {"before": self.before})
         tensors = {name: view.half() if compact else view for name, view in views.items()}
-        tensors |= {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes}
-        write_tensors(path, tensors, captions=self.captions)
+        return tensors | {"thumbnails": self.thumbnails, "parent_classes": self.parent_classes}
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor], captions: Sequence[Any]) -> Self:
+        after = tensors["after"].float()
+        before = tensors["before"].float() if "before" in tensors else after
+        return cls([Caption(*row) for row in captions], tensors["thumbnails"], tensors["parent_classes"], after, before)
+
+    def save(self, path: Path, compact: bool = False) -> None:
+        write_tensors(path, self.tensors(compact), captions=self.captions)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, header = read_tensors(path)
-        tensors |= {name: tensors[name].float() for name in tensors.keys() & {"before", "after"}}
-        return cls([Caption(*caption) for caption in header["captions"]], **{"before": tensors["after"]} | tensors)
+        return cls.from_tensors(tensors, header["captions"])

@@ -5,12 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field
 
-from domainlock.data.class_splits import CLASS_SPLITS, find_classes
+from domainlock.data.class_splits import CLASS_SPLITS, drawn_classes, find_classes
 from domainlock.data.domain import class_names
 from domainlock.data.layout import class_key
 from domainlock.data.naming import locate
 from domainlock.errors import ConfigError, DataError
 from domainlock.inheriting import ADAPT_METHODS
+from domainlock.inheriting.inheritune import Inheritune
 from domainlock.inheriting.method import AdaptMethod
 from domainlock.inheriting.settings import VendorSettings, brief_steps
 from domainlock.models.architecture import SMALL_CNN
@@ -40,6 +41,7 @@ class InheritConfig(SourceConfig):
     method: VendorSettings
     split: SplitName | None = None
     known: ClassNames | None = None  # By default those of the split, or else all.
+    known_count: int | None = Field(None, ge=2)  # Or so many, drawn by the seed.
 
     def located(self) -> Self:
         source = locate_all(self.source)
@@ -48,6 +50,8 @@ class InheritConfig(SourceConfig):
         known = None
         if self.known is not None:
             known = find_classes(self.known, names, where)
+        elif self.known_count:
+            known = drawn_classes(names, self.known_count, self.seed, where)
         elif self.split:
             known = CLASS_SPLITS[self.split].apply(names, where)[0]
         if known is not None and len(set(known)) < 2:
@@ -61,7 +65,7 @@ class InheritConfig(SourceConfig):
 
     def recipe(self, frozen: bool) -> Recipe:
         classes = len(self.known or {name for domain in self.source for name in class_names(domain)})
-        return Recipe(brief_steps(classes), 0, 64, 1e-4, 0.0) if frozen else Recipe(500, 5, 64, 1e-3, 0.0)
+        return Recipe(brief_steps(classes), 0, 64, 1e-4, 0.0) if frozen else Recipe(600, 5, 64, 3e-3, 0.05)
 
     @property
     def title(self) -> str:
@@ -70,7 +74,8 @@ class InheritConfig(SourceConfig):
     @classmethod
     def _defaults_for(cls, given: Mapping[str, Any], method: Any) -> dict[str, Any]:
         split = CLASS_SPLITS.get(str(given.get("split")))
-        return dict(split.vendor_settings) if split else {}
+        own = split.vendor_settings if split else {}
+        return super()._defaults_for(given, method) | own
 
 
 class AdaptConfig(TrainingConfig):
@@ -78,13 +83,17 @@ class AdaptConfig(TrainingConfig):
 
     kind = "adapt"
     methods = ADAPT_METHODS
+    paper_settings = {"frozen": False}  # noqa: RUF012
 
     method: AdaptMethod
     vendor: Location  # A vendor's model file, or its run's folder.
     target: Location
     split: SplitName | None = None
     unknown: ClassNames | None = None  # The target's other classes to keep. By default the split's, or else all.
+    unknown_count: int | None = Field(None, ge=0)  # Or so many of them, drawn by the seed.
     batch_size: int = Field(64, ge=2, le=65536, description="Images in a batch.")
+    frozen: bool = Field(True, title="Frozen backbone", description="Train only the encoder, on cached features.")
+    augment: bool = Field(True, description="Vary the images as the paper does, while the backbone learns.")
 
     def located(self) -> Self:
         target, unknown = locate(self.target), self.unknown
@@ -102,3 +111,7 @@ class AdaptConfig(TrainingConfig):
     @property
     def title(self) -> str:
         return f"adapted to {self.names[self.target]}"
+
+    @classmethod
+    def _usual_method(cls, given: Mapping[str, Any]) -> str:
+        return Inheritune.name if given.get("preset") == "paper" else super()._usual_method(given)

@@ -17,12 +17,10 @@ _SAMPLE = 200
 
 
 def load_vendor(file: Path, device: str = "auto") -> LockedModel:
-    """As a client starts from it: with the logits of the paper."""
     model = LockedModel.load(file, device)
     if model.info.kind != "inherit":
         what = "a locked" if model.info.kind == "lock" else "an already adapted"
         raise ModelError(f"{file} is {what} model. Adapting needs a vendor's, made by `domainlock inherit`.")
-    model.network.inheritable_head.unknown_bonus.zero_()
     return model
 
 

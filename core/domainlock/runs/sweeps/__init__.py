@@ -1,1 +1,1 @@
-"""Many locking runs from one file."""
+"""Many locking runs, or many clients' runs, from one file."""

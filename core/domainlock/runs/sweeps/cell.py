@@ -8,35 +8,42 @@ from typing import Any
 from filelock import FileLock
 
 from domainlock.errors import RunError
-from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plugins import Code, receive
 from domainlock.runs.catalogue import start_run
-from domainlock.runs.lock_run import LockRun
-from domainlock.runs.status import Status
-from domainlock.runs.stored import CONFIG_FILE
+from domainlock.runs.job import Job
+from domainlock.runs.stored import CONFIG_FILE, KINDS, Stored
+from domainlock.runs.sweeps.cell_config import CellConfig, ClientCell, by_id, cell_config
 from domainlock.storage import code_digest, put_in_place, runs_folder
 
 
-def cell_run(run_id: str) -> LockRun:
-    return LockRun((runs_folder() / run_id).resolve())
+def cell_job(run_id: str) -> Job:
+    return Job((runs_folder() / run_id).resolve())
+
+
+def cell_run(run_id: str) -> Any:
+    """Once it has been started."""
+    return KINDS[Stored(path := cell_job(run_id).path).header["kind"]](path)
 
 
 def state_of(run_id: str) -> str:
-    run = cell_run(run_id)
-    return run.status.state if (run.path / CONFIG_FILE).exists() else "waiting"
+    job = cell_job(run_id)
+    return job.status.state if (job.path / CONFIG_FILE).exists() else "waiting"
 
 
-def run_cell(run_id: str, settings: dict[str, Any], watch: Callable[[Status], None] = lambda _: None) -> LockRun:
+def run_cell(run_id: str, cell: CellConfig, stopping: Callable[[], bool]) -> Any:
     """Safe to call again, from anywhere: it starts the run, joins it, resumes it, or finds it finished."""
-    run = cell_run(run_id)
+    config: Any = cell
+    if isinstance(cell, ClientCell) and state_of(run_id) != "finished":
+        ((vendor_id, inherit),) = by_id([cell.vendor_config]).items()
+        _ = (vendor := run_cell(vendor_id, inherit, stopping)).result  # Raises, unless it has finished.
+        config = cell.adapting(str(vendor.path))
     with FileLock(runs_folder() / ".cells.lock"):
         if (state := state_of(run_id)) == "waiting":
-            start_run(LockConfig.from_settings(settings), run_id=run_id)
+            start_run(config, run_id=run_id)
         elif state in ("stopped", "failed"):
-            # It may go on with another GPU than it began with.
-            run.write_config(run_id, LockConfig.from_settings(settings))
-            run.start()
-    run.wait(watch)
+            cell_run(run_id).write_config(run_id, config)  # It may go on with another GPU than it began with.
+            cell_run(run_id).start()
+    (run := cell_run(run_id)).wait(lambda _: run.stop() if stopping() else None)
     return run
 
 
@@ -51,12 +58,11 @@ def run_cell_remotely(
     receive(plugins)
     tasks, key = distributed.get_worker().state.tasks, distributed.get_worker().get_current_task()
 
-    def watch(_: Status) -> None:
+    def stopping() -> bool:
         """Dask cannot interrupt a task. It only marks one that nobody waits for, as when its sweep was stopped."""
-        if key not in tasks or tasks[key].state == "cancelled":
-            cell_run(run_id).stop()
+        return key not in tasks or tasks[key].state == "cancelled"
 
-    run = run_cell(run_id, settings, watch)
+    run = run_cell(run_id, cell_config(settings), stopping)
     if (runs_folder() / marker).exists():
         return {}
     return {file.name: file.read_bytes() for file in run.path.iterdir() if file.is_file() and file.name[0] != "."}
@@ -70,4 +76,4 @@ def keep_files(run_id: str, files: dict[str, bytes]) -> None:
         (draft := Path(scratch, "new")).mkdir()
         for name, content in files.items():
             (draft / Path(name).name).write_bytes(content)
-        put_in_place(draft, cell_run(run_id).path)
+        put_in_place(draft, cell_job(run_id).path)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.plugins import Code
 from domainlock.runs.job import Job
 from domainlock.runs.status import Reporter, Status
 from domainlock.runs.sweeps.cell import state_of
-from domainlock.runs.sweeps.grid import Grid, by_id
+from domainlock.runs.sweeps.cell_config import by_id, cell_config
+from domainlock.runs.sweeps.grid import Grid
 from domainlock.runs.sweeps.running import plugins_of, run_cells
 from domainlock.storage import Record, runs_folder, short_digest
 
@@ -54,11 +54,11 @@ class SweepJob(Job):
         return super().status_without_worker() if self.read(Status) else Status(state="stopped")
 
     def plugins(self) -> Sequence[Code]:
-        return plugins_of(map(LockConfig.from_settings, self.record.cells.values()))
+        return plugins_of(map(cell_config, self.record.cells.values()))
 
     def work(self, reporter: Reporter) -> None:
         """The files or the code may have changed since it last ran, and then its finished cells are not its cells."""
-        cells = by_id([LockConfig.from_settings(settings) for settings in self.record.cells.values()])
+        cells = by_id([cell_config(settings) for settings in self.record.cells.values()])
         settings = {run_id: cell.settings() for run_id, cell in cells.items()}
         self.write(record := self.record.model_copy(update={"cells": settings, "problems": {}}))
         for ended in run_cells(cells, record.scheduler, self.stop_file.exists):

@@ -13,18 +13,13 @@ from pages.parts.shared.notices import notice
 from pages.parts.shared.uploading import show_refusal
 
 ICON = app_folder() / "assets" / "icon.svg"
-HISTORY = (app_folder() / "assets" / "history.js").read_text("utf-8")
-# The theme has no setting for it, and a projector has only 720 rows.
-LESS_SPACE_ABOVE = """<style>
-    [data-testid=stMainBlockContainer] { padding-top: 3.75rem }
-    div:has(> .st-key-news):not(:has(a, p)) { display: none }
-</style>"""
+NAVIGATION = (app_folder() / "assets" / "navigation.js").read_text("utf-8")
 
 
 def main() -> None:
     st.set_page_config(page_icon=ICON, layout="wide")
     st.logo(str(ICON), size="large")
-    st.html(LESS_SPACE_ABOVE)
+    st.html(app_folder() / "assets" / "style.css")
     pages = [
         st.Page("pages/home.py", title="Home", icon=":material/home:", default=True),
         st.Page("pages/tour.py", title="Tour", icon=":material/explore:"),
@@ -40,7 +35,7 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · DomainLock")
     with st.container(key="news"):
-        st.html(f"<script>{HISTORY}</script>", unsafe_allow_javascript=True)
+        st.html(f"<script>{NAVIGATION}</script>", unsafe_allow_javascript=True)
         show_refusal()
         follow_class(with_links=page.title != "Home")
     page.run()

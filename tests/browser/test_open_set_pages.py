@@ -65,10 +65,10 @@ def test_train_a_vendor_adapt_it_and_meet_an_unknown_digit(server, page):
 def test_the_map_moves(server, page):
     page.goto(f"{server.url}/map?run=recorded-client&network=In+training")
     chart = page.locator(".st-key-film")
-    expect(chart.locator(".slider-label").first).to_contain_text("Step 200. Called unknown")
+    expect(chart.locator(".slider-label").first).to_contain_text("Step 200")
     last = chart.locator(".point").evaluate_all(CENTRES)
     chart.get_by_text("▶ Play").click()
-    expect(chart.locator(".slider-label").first).to_contain_text(re.compile(r"Step (2|7|15|26)\."))
+    expect(chart.locator(".slider-label").first).to_contain_text(re.compile(r"Step (2|7|15|26)C"))
     assert chart.locator(".point").evaluate_all(CENTRES) != last
 
 

@@ -38,6 +38,18 @@ def test_a_replay_is_restored_by_its_address_and_its_chart_downloads(server, pag
     assert Image.open(io.BytesIO(download.value.path().read_bytes())).size == (2400, 1350)
 
 
+def test_a_phone_closes_the_menu_and_keeps_the_verdict_on_the_screen(server, new_visitor):
+    page = new_visitor(390, 760)
+    page.goto(f"{server.url}/authorize?run=recorded&mode=Play")
+    page.get_by_role("slider", name="Background").press("End")
+    expect(verdict := page.locator(".st-key-verdict")).to_contain_text("Unauthorized")
+    expect(verdict).to_be_in_viewport(ratio=1)
+    page.get_by_test_id("stExpandSidebarButton").click()
+    (tour := page.get_by_role("link", name="Tour")).click()
+    expect(page.get_by_role("heading", name="never meant to")).to_be_visible()
+    expect(tour).not_to_be_in_viewport()
+
+
 def test_the_decision_follows_the_sliders_and_a_drawing(server, page):
     page.goto(f"{server.url}/authorize?run=recorded&mode=Play")
     decision = page.locator(".st-key-decision-0")

@@ -53,6 +53,14 @@ def test_poses_that_outweigh_the_classes_do_not_split_them():
     assert right[0] > 0.95 > 0.85 > right[1]
 
 
+@pytest.mark.parametrize(("unknown_classes", "counts"), [(4, True), (0, False)])
+def test_the_vendors_answers_count_in_a_small_target_that_shows_unknown_classes(unknown_classes, counts):
+    labels = np.repeat(np.arange(KNOWN + unknown_classes), 6)
+    given = features_of(labels, 2, True, noise=9), *described(), 0.64, 0
+    alone, advised = (regroup(*given, torch.full([len(labels)], advice)).labels == KNOWN for advice in (False, True))
+    assert (advised >= alone).all() and (advised.sum() > alone.sum()) == counts and not advised.all()
+
+
 def test_it_says_when_it_cannot_tell():
     labels = np.repeat(np.arange(KNOWN + 3), 25)
     assert "do not fall into clear groups" in doubts_about([regrouped(labels, noise=25)], NAMES)[0]

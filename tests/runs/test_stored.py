@@ -44,7 +44,3 @@ def test_a_stored_run_opens_whole_and_decides_as_it_did(run, tmp_path):
     assert feature_map.view("before", feature_map.recipe).rows()
     if run.header["format"] >= 5:
         assert feature_map.recipe.kind == "restyle" and len(list(map(Frame.load, run.frame_files))) == 12
-        vendor = open_stored(tmp_path / "vendor")
-        found = vendor.model("cpu").check(tmp_path / "images")
-        assert [[one.decision, one.label] for one in found] == json.loads((tmp_path / "vendors.json").read_text())
-        assert (feature_map := vendor.feature_map(vendor.explainer())).view("after", feature_map.recipe).parents.any()

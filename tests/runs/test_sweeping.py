@@ -105,7 +105,7 @@ def test_a_sweep_outlives_a_failed_cell_resumes_and_equals_single_runs(grey, amb
 def test_a_changed_default_makes_another_cell(tmp_path):
     package = shutil.copytree(Path(domainlock.__file__).parent, tmp_path / "domainlock")
     script = (
-        "from domainlock.runs.sweeps.grid import *; "
+        "from domainlock.runs.sweeps.grid import Grid; from domainlock.runs.sweeps.cell_config import by_id; "
         "print(*by_id(Grid.of({'pairs': [['mnist-5k', 'photo-digits']]}).cells()))"
     )
 

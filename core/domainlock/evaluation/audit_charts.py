@@ -55,7 +55,7 @@ def effort_figure(setup: AuditSetup, finding: Finding) -> go.Figure:
 
 def _marks(setup: AuditSetup, axis: str) -> dict[str, Any]:
     """At the locked and the unlocked network's unauthorized accuracy."""
-    across, side = ("y", "left") if axis == "x" else ("x", "right")
+    across, side = ("y", "center") if axis == "x" else ("x", "right")
     levels = {"locked": setup.shipped.unauthorized, "unlocked": setup.unlocked.unauthorized}
     note = {"showarrow": False, "font": {"color": GREY}, f"{across}ref": "paper", across: 1, "yanchor": "top"}
     notes = [note | {"text": name, axis: at, "xanchor": side} for name, at in levels.items()]

@@ -56,4 +56,6 @@ class Client:
         module, learning = (
             part if self.backbone is None else nn.Sequential(self.backbone, part) for part in (head, head.encoder)
         )
-        return Trainer(module, schedule, sampler, method.update, method.prepare(self), learning)
+        state = method.prepare(self)
+        head.unknown_bonus.mul_(method.keep_bonus)
+        return Trainer(module, schedule, sampler, method.update, state, learning)

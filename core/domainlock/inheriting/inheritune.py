@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from domainlock.inheriting.losses import separation_loss, sharpening_loss
-from domainlock.inheriting.method import AdaptMethod, LearningRate, Steps
+from domainlock.inheriting.method import AdaptMethod, KeepBonus, LearningRate, Steps
 from domainlock.training.losses import label_loss
 from domainlock.training.method import Losses
 
@@ -35,10 +35,16 @@ class Inheritune(AdaptMethod):
 
     name = "inheritune"
     title = "Inheritune"
-    paper_settings: ClassVar[dict[str, object]] = {"steps": 15_000, "target_statistics": False, "entropy_weight": 0.1}
+    paper_settings: ClassVar[dict[str, object]] = {
+        "steps": 15_000,
+        "target_statistics": False,
+        "entropy_weight": 0.1,
+        "keep_bonus": False,
+    }
 
     steps: Steps = 100
     learning_rate: LearningRate = 1e-5
+    keep_bonus: KeepBonus = True
     top_percent: float = Field(
         15, gt=0, le=100, title="Pseudo-labelled, % (k)", description="The images that the vendor is surest of."
     )

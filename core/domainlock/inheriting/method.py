@@ -8,6 +8,7 @@ from domainlock.training.method import Algorithm
 
 Steps = Annotated[int, Field(ge=1, le=10_000_000, description="Training steps.")]
 LearningRate = Annotated[float, Field(gt=0, description="Adam's peak rate.")]
+KeepBonus = Annotated[bool, Field(description="Start with the lead that the vendor's file gives its negative classes.")]
 AugmentedCopies = Annotated[int, Field(ge=0, le=20, description="Of each image, whose features are computed once.")]
 
 
@@ -23,3 +24,4 @@ class AdaptMethod(Algorithm):
     steps: Steps = 200
     learning_rate: LearningRate = 5e-4
     augmented_copies: AugmentedCopies = 0
+    keep_bonus: KeepBonus = False

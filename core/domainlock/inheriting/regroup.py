@@ -42,12 +42,14 @@ class Regroup(AdaptMethod):
 
         head = client.head
         size = min(_LARGEST_PART, max(_SMALLEST_PART, _IMAGES_PER_CLASS * head.classes))
-        features, likeness = client.features[: _MOST_PARTS * size].cpu(), self.likeness or float(head.likeness)
-        parts = [
-            regroup(part, head.prototypes.cpu(), head.variation.cpu(), likeness, self.mingling)
-            for part in features.tensor_split(max(1, round(len(features) / size)))
-        ]
-        labels = torch.cat([part.labels for part in parts]).to(client.features.device)
+        features, likeness = client.features[: _MOST_PARTS * size], self.likeness or float(head.likeness)
+        source = head.prototypes.cpu(), head.variation.cpu()
+        with torch.no_grad():
+            parts = [
+                regroup(part.cpu(), *source, likeness, self.mingling, (head(part).argmax(1) >= head.classes).cpu())
+                for part in features.tensor_split(max(1, round(len(features) / size)))
+            ]
+        labels = torch.cat([part.labels for part in parts]).to(features.device)
         return {
             "pool": client.pool(labels, torch.arange(len(labels), device=labels.device)),
             "classes": head.classes,

@@ -19,6 +19,7 @@ _USUAL_MATCH = 0.55  # The cosine between a class's prototype and its core, acro
 _PLAIN_SHARE = 0.22  # If so many images are plainly unlike every class, the target surely has unknown ones.
 _PLAIN, _CAUTION = 0.43, 1.3  # How far below the threshold, in multiples of its distance from 1.
 _MINGLED = 0.7
+_SURE_SHARE, _BEYOND_DOUBT = 0.18, 0.9  # For a small target, where the vendor's own answers count too.
 
 
 class Regrouping(NamedTuple):
@@ -48,7 +49,14 @@ def damped(rows: Tensor, variation: Tensor) -> Tensor:
     return rows - rows @ variation @ variation.T
 
 
-def regroup(features: Tensor, prototypes: Tensor, variation: Tensor, likeness: float, mingling: float) -> Regrouping:
+def regroup(
+    features: Tensor,
+    prototypes: Tensor,
+    variation: Tensor,
+    likeness: float,
+    mingling: float,
+    vendors_unknown: Tensor | None = None,
+) -> Regrouping:
     """A class for each image, or none. Time and memory grow with the square of their number."""
     classes, rows = len(prototypes), normalize(features)
     points = normalize(damped(rows - rows.mean(0), variation))  # The mean holds much of what is peculiar to a domain.
@@ -60,6 +68,8 @@ def regroup(features: Tensor, prototypes: Tensor, variation: Tensor, likeness: f
     smoothed = _walked(walk, points, _SMOOTHINGS if per_class > _FEW_PER_CLASS else _SMOOTHINGS_IF_FEW)
     alike, labels, matches = _likeness(normalize(smoothed), prototypes)
     is_unknown = alike < _thresholds(alike, walk, likeness, mingling)
+    if vendors_unknown is not None and per_class <= _FEW_PER_CLASS and is_unknown.float().mean() >= _SURE_SHARE:
+        is_unknown |= vendors_unknown & (alike < _BEYOND_DOUBT)  # Groups of a few images say too little alone.
     labels[is_unknown] = classes
     return Regrouping(labels, ~is_unknown & (alike < likeness), labels[neighbours] != labels[:, None], matches)
 

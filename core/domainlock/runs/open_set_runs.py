@@ -74,6 +74,9 @@ class ClientRun(OpenSetRun):
             vars(self)["source"] = source = setup.source if (setup := self.setup) else ""
         return f"{self.config.method.title}: {source}{' ' * bool(source)}{self.config.title}"
 
+    def stored_settings(self) -> dict[str, Any]:
+        return ({"keep_bonus": False} if self.header["format"] < 5 else {}) | super().stored_settings()
+
     @property
     def vendor(self) -> VendorFacts:
         return self.read(VendorFacts) or VendorFacts(name=Path(self.config.vendor).name)

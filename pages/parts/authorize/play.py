@@ -15,7 +15,7 @@ from domainlock.storage import app_folder
 from pages.parts.authorize.decision_cards import decision_card
 from pages.parts.shared.access import access
 from pages.parts.shared.memory import bound
-from pages.parts.shared.notices import errors_as
+from pages.parts.shared.notices import badge, errors_as
 from pages.parts.shared.uploading import picture_input
 from pages.parts.shared.widgets import one_of, show_figure
 
@@ -55,6 +55,9 @@ def play(run: Stored, explainer: Explainer) -> None:
             st.info("The decision appears here, and follows the sliders.", title="No image yet")
             return
         (found,) = explainer.explain([("Your image", shift.apply(pixels))])
+        with st.container(horizontal=True, vertical_alignment="center", key="verdict"):  # Only a phone shows it.
+            badge(found.decision.decision)
+            st.text(found.decision.label or "")
         with st.container(border=True, key="decision-0"):
             decision_card(found, run)
         _p_value_chart(found.decision.p_value or 0, explainer.model.refusal_rate, len(explainer.model.calibration))

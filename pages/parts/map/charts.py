@@ -109,14 +109,18 @@ def film_figure(film: Sequence[tuple[Frame, Tensor]], colouring: str) -> go.Figu
         marker = {"color": colour, "size": 8, "symbol": "x" if is_negative[points[0]] else symbol, "opacity": 0.75}
         chart.add_scatter(x=trace.x, y=trace.y, name=as_label(name), mode="markers", marker=marker, hoverinfo="name")
     stops = [
-        {"label": f"Step {frame.step:,}. {frame.note}", "method": "animate", "args": [[str(frame.step)], _GLIDE]}
+        {"label": f"Step {frame.step:,}<br>{frame.note}", "method": "animate", "args": [[str(frame.step)], _GLIDE]}
         for frame, _ in film
     ]
     # Its labels are too long for its ticks, so only the current one shows.
     slider = {"steps": stops, "active": len(stops) - 1, "font": {"size": 1, "color": "rgba(0,0,0,0)"}}
-    slider |= {"currentvalue": {"font": {"size": 15, "color": GREY}}, "y": 0, "pad": {"t": 0, "l": 80}}
+    slider |= {
+        "currentvalue": {"font": {"size": 15, "color": GREY}, "xanchor": "right"},
+        "y": 0,
+        "pad": {"t": 0, "l": 80},
+    }
     play = {"label": "▶ Play", "method": "animate", "args": [None, _GLIDE]}
-    menu = {"type": "buttons", "buttons": [play], "x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 16}}
+    menu = {"type": "buttons", "buttons": [play], "x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 44}}
     return chart.update(frames=frames).update_layout(sliders=[slider], updatemenus=[menu | {"showactive": False}])
 
 

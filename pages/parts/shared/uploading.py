@@ -59,4 +59,5 @@ def empty_uploader(place: str, files: list[UploadedFile]) -> None:
 def show_refusal() -> None:
     if refusal := visitor().refusal:
         visitor().refusal = None
-        notice("error", "A file was not taken", refusal)
+        with st.container(key="refusal"):  # A phone shows it wherever the page is scrolled to.
+            notice("error", "A file was not taken", refusal)

@@ -16,16 +16,28 @@ if TYPE_CHECKING:
     from domainlock.serving.lessons import Weighting
 
 
+_LEVEL = {"tickangle": 0}
+
+
+def _labels(result: Result) -> list[str]:
+    """Narrow enough for a phone."""
+    return [
+        f"{score.name.removesuffix('-digits').removesuffix('-5k')}<br>({'seen' if score.authorized else 'new'})"
+        for score in result.domains
+    ]
+
+
 def baseline_chart(result: Result) -> None:
     names, shares = [score.name for score in result.domains], [score.baseline for score in result.domains]
-    labels = [f"{score.name}<br>{'trained on' if score.authorized else 'never seen'}" for score in result.domains]
-    bars = go.Bar(x=labels, y=shares, marker_color=domain_colours(names), texttemplate="%{y:.0%}", hoverinfo="skip")
+    bars = go.Bar(
+        x=_labels(result), y=shares, marker_color=domain_colours(names), texttemplate="%{y:.0%}", hoverinfo="skip"
+    )
     alt = "Accuracy of an unlocked digit reader on its own domain and on three others"
-    show_figure(figure([bars], alt, 440, y=SHARES | {"title": "Held-out accuracy"}))
+    show_figure(figure([bars], alt, 440, _LEVEL, y=SHARES | {"title": "Held-out accuracy"}))
 
 
 def dso_chart(printed: Result, default: Result) -> None:
-    names = [f"{score.name}<br>{'trained on' if score.authorized else 'never seen'}" for score in default.domains]
+    names = _labels(default)
     shares = {
         "No lock": ([score.baseline for score in default.domains], GREY),
         "DSO as printed": ([score.network for score in printed.domains], PALETTE[4]),
@@ -36,7 +48,7 @@ def dso_chart(printed: Result, default: Result) -> None:
         for name, (values, colour) in shares.items()
     ]
     alt = "Accuracy on each domain with no lock, with DSO as printed, and with DSO on a restyled batch"
-    show_figure(figure(bars, alt, 250, y=SHARES | {"title": "Accuracy"}))
+    show_figure(figure(bars, alt, 280, _LEVEL, y=SHARES | {"title": "Accuracy"}))
 
 
 def weighting_chart(batch: Weighting) -> None:

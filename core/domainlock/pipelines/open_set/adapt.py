@@ -83,7 +83,6 @@ def run_adapt(
     before = OpenSetScore.of(answers_on_test(experiment).numpy(), target.labels, len(classes))
     inheritability, confidence = measure_inheritability(head, views[0]), head.confidence(views[0])[0]
     unadapted = experiment.features(mapped)
-    head.unknown_bonus.zero_()
     client = Client(head, views, classes, *(() if config.frozen else (network.backbone, target.images)))
     torch.manual_seed(config.seed)
     augment = paper_augmentation(vendor.image_size) if config.augment else None

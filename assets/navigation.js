@@ -14,3 +14,12 @@ if (!window.oneEntryPerAction) {
     hasActed = false;
   };
 }
+
+// On a phone the menu covers the page, and Streamlit leaves it open once a page is chosen.
+if (!window.menuCloses) {
+  window.menuCloses = true;
+  window.addEventListener("click", (event) => {
+    if (!event.target.closest?.("[data-testid=stSidebarNavLink]")) return;
+    document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
+  });
+}

@@ -37,6 +37,7 @@ def test_the_surest_images_overall_and_by_class():
 def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
     vendor = InheritableHead(256, KNOWN, 9)
     vendor.prototypes.copy_(described()[0])
+    vendor.likeness.fill_(0.64)
     views = features_of(np.repeat(np.arange(7), 12), 2, True).expand(2, -1, -1)
     device = Device.choose()
     client = Client(device.place(copy.deepcopy(vendor)), views.to(device.where), NAMES)
@@ -52,5 +53,6 @@ def test_a_client_trains_the_encoder_and_leaves_the_classifiers(name):
 def test_a_large_target_is_labelled_in_parts():
     head, labels = InheritableHead(256, KNOWN, 9), np.random.default_rng(0).integers(KNOWN + 2, size=30_000)
     head.prototypes.copy_(described()[0])
+    head.likeness.fill_(0.64)
     state = ADAPT_METHODS["regroup"]().prepare(Client(head, features_of(labels, 2, True)[None], NAMES))
     assert state["pool"].labels.tolist() == labels[:8000].clip(max=KNOWN).tolist()

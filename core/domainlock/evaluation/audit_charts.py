@@ -29,7 +29,8 @@ def attack_figure(setup: AuditSetup, findings: Sequence[Finding], rows_to_come: 
         bars = go.Bar(**column(chosen, "unauthorized_accuracy"), orientation="h", name=name, marker_color=colour)
         traces.append(bars)
     diamond = {"symbol": "diamond", "size": 11, "color": GREY, "line": {"color": "white", "width": 1}}
-    traces.append(go.Scatter(**column(findings, "control_accuracy"), mode="markers", name="control", marker=diamond))
+    controlled = [found for found in findings if found.control_accuracy is not None]
+    traces.append(go.Scatter(**column(controlled, "control_accuracy"), mode="markers", name="control", marker=diamond))
     alt = "Unauthorized accuracy after each attack, between that of the locked and the unlocked network"
     x, height = SHARES | {"title": f"Unauthorized {setup.measure}"}, 130 + 25 * max(4, len(titles))
     y = {"categoryarray": list(titles.values()), "range": [len(titles) - 0.5, -1.3]}

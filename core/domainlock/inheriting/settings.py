@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from domainlock.inheriting.method import AugmentedCopies, LearningRate, Steps
+from domainlock.models.architecture import DINOV2
 from domainlock.training.method import Named
 
 NegativeKind = Literal["splice", "interpolate", "suppress"]
@@ -43,9 +44,11 @@ class VendorSettings(Named):
         return self.negative_steps or steps, self.negative_learning_rate or rate
 
 
-def usual_likeness(frozen: bool) -> float:
-    """For `regroup`. A backbone that has learned only the known classes draws all other images towards them."""
-    return 0.64 if frozen else 0.8
+def usual_likeness(backbone: str, frozen: bool, turned_images: bool) -> float:
+    """For `regroup`. The more a backbone has specialised, the nearer it draws all images to the known classes."""
+    if frozen:
+        return 0.64 if backbone == DINOV2 else 0.7
+    return 0.8 if turned_images else 0.87
 
 
 def brief_steps(classes: int) -> int:

@@ -183,7 +183,7 @@ class InheritableHead(Head):
         self.negative = nn.Linear(_EMBEDDING_WIDTH, negative_classes)
         self.register_buffer("prototypes", torch.zeros(classes, width))
         self.register_buffer("variation", torch.zeros(width, _VARIATION_DIRECTIONS))
-        self.register_buffer("likeness", torch.tensor(0.75))
+        self.register_buffer("likeness", torch.zeros(()))
         self.register_buffer("source_confidence", torch.ones(()))
         self.register_buffer("unknown_bonus", torch.zeros(()))
 

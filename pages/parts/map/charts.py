@@ -151,8 +151,8 @@ def _groups(view: View, colouring: str) -> dict[str, tuple[list[int], Look]]:
         "Cluster": [f"cluster {cluster}" if cluster else None for cluster in view.clusters],
         "Decision": list[str | None](view.decisions),
     }[colouring]
-    rest = {"Domain": "negatives", "Cluster": "no cluster"}.get(colouring, "no class")
-    rest = "negatives" if colouring == "Class" and all(names[: view.images]) else rest
+    only_negatives = all(names[: view.images])
+    rest = "made-up " * view.is_illustration + "negatives" if only_negatives else f"no {colouring.lower()}"
     return _with_looks(members := _members(names), _looks([name for name in members if name], colouring), rest)
 
 

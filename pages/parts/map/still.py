@@ -17,7 +17,7 @@ from pages.parts.shared.uploading import picture_input
 from pages.parts.shared.widgets import download, one_of, picture, show_figure
 
 if TYPE_CHECKING:
-    from domainlock.pipelines.map.feature_map import FeatureMap, Placed, Stage, View
+    from domainlock.pipelines.map.feature_map import Placed, Stage, View
     from domainlock.pipelines.map.kept_negatives import NegativeRecipe
 
 _MOST_IN_GALLERY = 60
@@ -55,7 +55,7 @@ def still_map(run: TrainingRun, stage: Stage, controls: DeltaGenerator) -> None:
         drawn = with_thumbnails(drawn, view) if has_pictures else drawn
         show_figure(drawn, key="map", on_select=remember_selection, selection_mode="lasso" if is_lasso else "points")
     with chart:
-        st.caption(_about_negatives(run, feature_map, view))
+        st.caption(_about_negatives(run, view))
         st.caption("A UMAP of what the network's last layer reads. Nearness means something; long distances do not.")
         download("Download the coordinates", lambda: to_csv(view.rows(placed)), "umap.csv")
         st.html(f"<script>{_ZOOM}</script>", unsafe_allow_javascript=True)
@@ -70,9 +70,9 @@ def _recipe_input(own: NegativeRecipe) -> NegativeRecipe:
     )
 
 
-def _about_negatives(run: TrainingRun, feature_map: FeatureMap, view: View) -> str:
+def _about_negatives(run: TrainingRun, view: View) -> str:
     count = len(view.captions) - view.images
-    if feature_map.is_illustration(view.recipe):
+    if view.is_illustration:
         made_up = ":material/info: The negatives are an **illustration**: this run did not train on such negatives."
         return made_up if count else "No negatives can be made up: they need images of two known classes."
     if not count:

@@ -66,7 +66,8 @@ def the_ball(words: DeltaGenerator, chart: DeltaGenerator) -> None:
             "What if the owner has no image of any other domain? **DSO** teaches wrong labels on a second batch, and "
             "gives its hardest images more weight, within a ball around equal weights.\n\n"
             "**As printed**, that batch is the owner's own images. Weights only move among them, so nothing shows the "
-            "network where its domain ends. Our default **restyles** the batch, and the same objective then locks."
+            "network where its domain ends. Our default **restyles** the batch. The same objective then shuts out "
+            "what looks different enough, which print does not."
         )
         radius = st.slider("**Try it:** widen the ball's radius (ρ)", 0.01, 3.0, 0.3, **bound("rho"))
         batch = weigh_batch(explainer_of(run), map_of(run).sample, radius)

@@ -50,6 +50,7 @@ class View:
 
     images: int
     recipe: NegativeRecipe
+    is_illustration: bool
     coordinates: Tensor
     embedding: Tensor
     features: Tensor
@@ -121,6 +122,7 @@ class FeatureMap:
         return View(
             images=images,
             recipe=recipe,
+            is_illustration=is_made_up,
             coordinates=layout,
             embedding=embedding,
             features=torch.cat([network.pooled(part) for part in features]).cpu(),

@@ -99,7 +99,7 @@ def run_inherit(config: InheritConfig, callback: Callback | None = None) -> tupl
     described = describe_classes(source.inputs[: len(labels)].cpu(), labels.cpu(), classes, head.variation.shape[1])
     for buffer, values in zip((head.prototypes, head.variation), described, strict=True):
         buffer.copy_(values)
-    head.likeness.fill_(usual_likeness(plan.frozen))
+    head.likeness.fill_(usual_likeness(plan.backbone, plan.frozen, settings.turned_images))
     head.calibrate(experiment.features(rows_of(dataset.sources, "calibration")), config.refusal_rate)
     model = finish_open_set(experiment)
     for item in filter(None, (sample, kept)):

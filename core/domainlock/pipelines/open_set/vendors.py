@@ -9,6 +9,8 @@ from domainlock.data.target import load_target
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import ModelError
 from domainlock.evaluation.open_set import Inheritability
+from domainlock.inheriting.settings import usual_likeness
+from domainlock.models.architecture import BUILT_IN_BACKBONES
 from domainlock.models.heads import InheritableHead
 from domainlock.progress import silent
 
@@ -21,6 +23,9 @@ def load_vendor(file: Path, device: str = "auto") -> LockedModel:
     if model.info.kind != "inherit":
         what = "a locked" if model.info.kind == "lock" else "an already adapted"
         raise ModelError(f"{file} is {what} model. Adapting needs a vendor's, made by `domainlock inherit`.")
+    head, backbone = model.network.inheritable_head, model.info.architecture.backbone
+    if not head.likeness:  # Before format 5, a vendor did not set it.
+        head.likeness.fill_(usual_likeness(backbone, frozen=backbone not in BUILT_IN_BACKBONES, turned_images=False))
     return model
 
 

@@ -4,7 +4,7 @@ import torch
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, recall_score
 
-from domainlock.evaluation.embedding import aligned, pca_layout, place
+from domainlock.evaluation.embedding import aligned, place, principal_components
 from domainlock.evaluation.open_set import OpenSetScore, confusion, excess_error_bound
 
 
@@ -32,13 +32,12 @@ def test_the_bound_of_a_worked_example():
     assert excess_error_bound(999, 10, 0.05) == pytest.approx(1.6116, abs=1e-4)
 
 
-def test_the_pca_layout_is_scikit_learns_up_to_a_turn():
+def test_principal_components_are_scikit_learns_up_to_a_turn():
     rows = 3 + torch.randn(200, 6, generator=torch.Generator().manual_seed(0)) * torch.tensor(
         [3, 2, 0.2, 0.2, 0.2, 0.2]
     )
-    theirs = torch.from_numpy(PCA(2).fit_transform(rows / rows.norm(dim=1, keepdim=True))).float()
-    theirs /= theirs.std()
-    torch.testing.assert_close(aligned(pca_layout(rows), theirs), theirs, atol=1e-2, rtol=0)
+    theirs = torch.from_numpy(PCA(2).fit_transform(rows)).float()
+    torch.testing.assert_close(aligned(principal_components(rows, 2), theirs), theirs, atol=1e-2, rtol=0)
 
 
 def test_a_laid_out_point_is_placed_on_itself():

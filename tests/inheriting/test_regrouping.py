@@ -61,6 +61,20 @@ def test_the_vendors_answers_count_in_a_small_target_that_shows_unknown_classes(
     assert (advised >= alone).all() and (advised.sum() > alone.sum()) == counts and not advised.all()
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_an_unknown_class_is_told_from_its_known_kin(seed):
+    def kindred(labels, seed):
+        """Two families, as of animals and vehicles, whose members differ by less than the families do."""
+        families, members = np.split(np.random.default_rng(0).normal(size=(11, 64)), [2])
+        noise = np.random.default_rng(seed).normal(size=(len(labels), 64))
+        return torch.tensor(families[labels % 2] + 0.4 * members[labels] + 0.5 * noise, dtype=torch.float32)
+
+    source, labels = np.repeat(np.arange(KNOWN), 300), np.repeat(np.arange(KNOWN + 4), 100)
+    described = describe_classes(kindred(source, 9), torch.from_numpy(source), KNOWN, 48)
+    mixed, pure = (regroup(kindred(some, seed + 1), *described, 0.64, 0).labels for some in (labels, labels[:500]))
+    assert (mixed[500:] == KNOWN).float().mean() > 0.9 and (pure == KNOWN).float().mean() < 0.05
+
+
 def test_it_says_when_it_cannot_tell():
     labels = np.repeat(np.arange(KNOWN + 3), 25)
     assert "do not fall into clear groups" in doubts_about([regrouped(labels, noise=25)], NAMES)[0]

@@ -6,20 +6,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from domainlock.models.gaussian import shrunk
 from domainlock.training.batches import seeded
 
 _DAMPED_SHARE = 0.015  # A direction that holds this share of the variation within classes keeps half its variance.
 _ROWS_PER_DIRECTION = 4  # With a direction per image, the directions would give the images away.
 _MOST_NEIGHBOURS = 10
 _SMOOTHINGS, _SMOOTHINGS_IF_FEW, _FEW_PER_CLASS = 7, 3, 25
+_SHARED = 1.3  # A direction so much stronger among the prototypes than the median one is shared by several.
 _CORE_SHARE = 0.2  # Of an even share of the images: the most alike, which set a class's standard.
 _CORE_LIKENESS = 0.95
 _TARGET_WEIGHT = 0.45  # Of the target's core against the vendor's prototype.
-_USUAL_MATCH = 0.55  # The cosine between a class's prototype and its core, across two domains.
+_USUAL_CLASS = 0.75  # A quantile, so that missing classes do not count.
+_USUAL_MATCH, _CLOSE_MATCH = 0.55, 0.75  # Cosines between a class's prototype and its core in another domain.
 _PLAIN_SHARE = 0.22  # If so many images are plainly unlike every class, the target surely has unknown ones.
 _PLAIN, _CAUTION = 0.43, 1.3  # How far below the threshold, in multiples of its distance from 1.
 _MINGLED = 0.7
-_SURE_SHARE, _BEYOND_DOUBT = 0.18, 0.9  # For a small target, where the vendor's own answers count too.
+_BLURRED_SHARE = 0.1  # Of the links between neighbours, which join different labels.
+_RAISED, _MANY, _MANY_MORE = 0.5, 0.4, 1.4
+_SURE_SHARE = 0.18  # If so much of a small target is unknown, it has unknown classes.
+_BEYOND_DOUBT = 0.9  # A likeness against which the vendor's own answer does not count.
 
 
 class Regrouping(NamedTuple):
@@ -66,11 +72,16 @@ def regroup(
     links = torch.eye(len(points)).scatter_(1, neighbours, 1)
     walk = normalize(links + links.T, p=1).to_sparse()
     smoothed = _walked(walk, points, _SMOOTHINGS if per_class > _FEW_PER_CLASS else _SMOOTHINGS_IF_FEW)
-    alike, labels, matches = _likeness(normalize(smoothed), prototypes)
+    alike, nearest, standards = _likeness(*_kin_apart(smoothed, prototypes))
     is_unknown = alike < _thresholds(alike, walk, likeness, mingling)
-    if vendors_unknown is not None and per_class <= _FEW_PER_CLASS and is_unknown.float().mean() >= _SURE_SHARE:
-        is_unknown |= vendors_unknown & (alike < _BEYOND_DOUBT)  # Groups of a few images say too little alone.
-    labels[is_unknown] = classes
+    labels, usual = nearest.where(~is_unknown, classes), standards.quantile(_USUAL_CLASS)
+    is_blurred = usual > _CLOSE_MATCH and _share(labels[neighbours] != labels[:, None]) > _BLURRED_SHARE
+    if is_blurred:
+        is_unknown = _among_blurred_classes(alike, is_unknown, likeness)
+    is_small = per_class <= _FEW_PER_CLASS and _share(is_unknown) >= _SURE_SHARE
+    if vendors_unknown is not None and (is_blurred or is_small):  # Such groups say too little alone.
+        is_unknown |= vendors_unknown & (alike < _BEYOND_DOUBT)
+    labels, matches = nearest.where(~is_unknown, classes), standards / usual.clamp(min=_USUAL_MATCH)
     return Regrouping(labels, ~is_unknown & (alike < likeness), labels[neighbours] != labels[:, None], matches)
 
 
@@ -81,8 +92,18 @@ def _walked(walk: Tensor, values: Tensor, steps: int) -> Tensor:
     return values
 
 
+def _kin_apart(points: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
+    """Both at unit length, with less of the directions that several classes share.
+
+    Such a direction, as from vehicles to animals, would make any animal very like some known one.
+    """
+    _, strengths, axes = torch.linalg.svd(prototypes, full_matrices=False)
+    kept = (_SHARED * strengths[:-1].median() / strengths).nan_to_num(1).clamp(max=1) ** 3
+    return normalize(shrunk(points, axes.T, 1 - kept)), normalize(shrunk(prototypes, axes.T, 1 - kept))
+
+
 def _likeness(points: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each point's best similarity to a class as a share of that of the class's core, that class, and the matches."""
+    """Each point's best similarity to a class as a share of that of the class's core, that class, and each core's."""
     classes = len(prototypes)
     core_size = min(len(points), max(3, int(_CORE_SHARE * len(points) / classes)))
 
@@ -97,9 +118,9 @@ def _likeness(points: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor, Tenso
     shares, _ = against(normalize(prototypes.lerp(cores, _TARGET_WEIGHT)))
     # A class that the target lacks still has a most similar group, but a poor one. Among few classes, so may one
     # that it has, since each prototype then depends much on the others.
-    usual, poor = standards.quantile(0.75), max(0.01, 0.7 * (1 - 2 / classes))
+    usual, poor = standards.quantile(_USUAL_CLASS), max(0.01, 0.7 * (1 - 2 / classes))
     alike, labels = (shares * (standards / (poor * usual)).clamp(max=1)).max(1)
-    return alike, labels, standards / usual.clamp(min=_USUAL_MATCH)
+    return alike, labels, standards
 
 
 def _thresholds(alike: Tensor, walk: Tensor, likeness: float, mingling: float) -> Tensor:
@@ -110,9 +131,22 @@ def _thresholds(alike: Tensor, walk: Tensor, likeness: float, mingling: float) -
     """
     room = 1 - likeness
     seclusion = _walked(walk, (alike < likeness).float()[:, None], 3)[:, 0]
-    plain = ((alike < likeness - _PLAIN * room) & (seclusion > 0.5)).float().mean()
-    evidence = ((seclusion + mingling - _MINGLED) / (1 - _MINGLED)).maximum(plain / _PLAIN_SHARE).clamp(0, 1)
+    plain = _share((alike < likeness - _PLAIN * room) & (seclusion > 0.5))
+    evidence = ((seclusion + mingling - _MINGLED) / (1 - _MINGLED)).clamp(min=plain / _PLAIN_SHARE).clamp(max=1)
     return likeness - _CAUTION * room * (1 - evidence)
+
+
+def _among_blurred_classes(alike: Tensor, is_unknown: Tensor, likeness: float) -> Tensor:
+    """Where classes run into each other, smoothing makes unknown images fairly like known ones.
+
+    Between close domains, the shift cannot explain it if many more images are only fairly alike. So they count too.
+    """
+    unlike = alike < likeness + _RAISED * (1 - likeness)
+    return unlike if _share(unlike) > max(_MANY, _MANY_MORE * _share(is_unknown)) else is_unknown
+
+
+def _share(flags: Tensor) -> float:
+    return float(flags.float().mean())
 
 
 def _sums(rows: Tensor, labels: Tensor, classes: int) -> Tensor:

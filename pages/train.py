@@ -111,9 +111,9 @@ def show(run: LockRun, status: Status) -> None:
     if setup is None:
         return
     result = run.result if status.state == "finished" else None
-    with st.container(horizontal=True):
-        for judge, outcome in result.outcomes.items() if result else ():
-            badge(outcome.verdict, judge)
+    with st.container():
+        if result:
+            badge(run.standing)
     charts = st.container()
     shown = points if status.active else replay(points)
     with charts:

@@ -73,6 +73,9 @@ def test_the_tours_addresses_hold_its_controls(server, page):
     settled(page)
     page.get_by_role("link", name="See negatives on the map").click()
     expect(page.get_by_role("slider", name="Activations changed")).to_have_attribute("aria-valuetext", "60")
+    expect(page.get_by_text("(made-up negatives)")).to_be_visible()
+    page.get_by_text("Pre-trained", exact=True).click()
+    settled(page)
     page.get_by_text("Decision", exact=True).click()
     expect(page.locator(".legendtext")).to_have_text(["answered"])
 
@@ -148,7 +151,7 @@ def test_checked_files_stay_until_they_are_cleared(server, page, sealed_run, gre
 def test_the_client_form_follows_the_vendors(own_home, page, grey, tmp_path):
     with Server(tmp_path) as server:
         page.goto(f"{server.url}/adapt?view=Client")
-        expect(page.get_by_text("No model yet")).to_be_visible()
+        expect(page.get_by_text(re.compile(r"1\. Inheritability .*: Recorded"))).to_be_visible()
         vendor = domainlock.inherit(grey, steps=10, negative_steps=10, negative_count=100, progress=False)
         page.get_by_text("Results", exact=True).click()
         page.get_by_text("Repeat this run").click()
@@ -157,4 +160,4 @@ def test_the_client_form_follows_the_vendors(own_home, page, grey, tmp_path):
         expect(page.get_by_text(re.compile(r"1\. Inheritability .*: Vendor: grey"))).to_be_visible()
         delete_runs([vendor])
         page.reload()
-        expect(page.get_by_text("No model yet")).to_be_visible()
+        expect(page.get_by_text(re.compile(r"1\. Inheritability .*: Recorded"))).to_be_visible()

@@ -38,7 +38,7 @@ def test_compare_filters_exports_names_and_deletes_among_500_runs(locked_run, se
         report = downloaded(page, "HTML report").decode()
 
         page.goto(f"{server.url}/compare?judge=With+guard")
-        expect(page.get_by_text("501 runs.")).to_be_visible()
+        expect(page.get_by_text("503 runs.")).to_be_visible()
         page.get_by_role("button", name="Export").click()
         rows = csv.DictReader(downloaded(page, "CSV").decode("utf-8-sig").splitlines())
         assert [row["Judge"] for row in rows] == ["with guard"] * 2

@@ -63,7 +63,6 @@ def test_the_decision_follows_the_sliders_and_a_drawing(server, page):
 
     page.get_by_text("Draw", exact=True).click()
     expect(page.get_by_text("No image yet")).to_be_visible()
-    expect(page.get_by_text("the lock is doing its job")).to_be_visible()
     box = page.get_by_role("img", name="A pad to draw on").bounding_box()
     page.mouse.move(box["x"] + 120, box["y"] + 40)
     page.mouse.down()

@@ -126,7 +126,8 @@ def test_a_client_needs_only_the_model_file_and_unlabelled_images(method, amber,
     for index, image in enumerate(amber.rglob("*.png")):
         shutil.copy(image, tmp_path / "flat" / f"{index}.png")
     flat, labelled = (
-        domainlock.adapt(file, target, method=method, steps=30, **QUIET) for target in (tmp_path / "flat", amber)
+        domainlock.adapt(file, target, method=method, steps=30, keep_bonus=False, **QUIET)
+        for target in (tmp_path / "flat", amber)
     )
     assert same_model(flat, labelled)
     assert flat.result.after.os is None and labelled.result.after.os_star > 0.8

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _PAD_SIDE = 224
 _ANOTHER_DOMAIN = (
-    "A drawn or photographed image is often **another domain**: its pen, light and framing differ from those of the "
+    "A photographed or uploaded image is often **another domain**: its pen, light and framing differ from those of the "
     "authorized images. If it is refused, the lock is doing its job."
 )
 _PAD = st.components.v2.component(

@@ -17,7 +17,7 @@ from domainlock.data.target import load_target, split_target
 from domainlock.data.thumbnails import data_url
 from domainlock.deciding.model import LockedModel
 from domainlock.errors import listed
-from domainlock.evaluation.open_set import CalledUnknown, OpenSetResult, OpenSetScore
+from domainlock.evaluation.open_set import CalledUnknown, OpenSetPoint, OpenSetResult, OpenSetScore
 from domainlock.inheriting.client import Client
 from domainlock.models.device import Device
 from domainlock.pipelines.callback import Callback
@@ -40,6 +40,7 @@ from domainlock.storage import write_atomically
 from domainlock.tabular import to_csv
 from domainlock.training.batches import Sampler
 from domainlock.training.feature_cache import paper_augmentation
+from domainlock.training.trainer import Trainer
 
 _POINTS = 20
 _LIVE_IMAGES = 400
@@ -83,10 +84,7 @@ def run_adapt(
     before = OpenSetScore.of(answers_on_test(experiment).numpy(), target.labels, len(classes))
     inheritability, confidence = measure_inheritability(head, views[0]), head.confidence(views[0])[0]
     unadapted = experiment.features(mapped)
-    client = Client(head, views, classes, *(() if config.frozen else (network.backbone, target.images)))
-    torch.manual_seed(config.seed)
-    augment = paper_augmentation(vendor.image_size) if config.augment else None
-    trainer = client.trainer(config.method, Sampler(device, config.seed, config.batch_size, augment))
+    trainer = _trainer(experiment, config, views)
     origin, steps = " + ".join(vendor.info.authorized), config.method.steps
     work = f"{len(target.test):,} images, {steps:,} steps of {config.batch_size}"
     about = f"{network.architecture.backbone} from {origin}, {'frozen, ' * config.frozen}{work}"
@@ -94,13 +92,8 @@ def run_adapt(
     keep_setup(experiment, about, steps, "", before=before, source=origin, **found)
     if not config.frozen:  # The vendor's features are not those of a backbone that has moved on.
         experiment.cached, source = {}, None
-    watched, filmed = ([(target, target.test[:count])] for count in (_LIVE_IMAGES, FILMED_IMAGES))
     negatives = source.negatives if source else None
-    film = open_set_film(
-        callback, trainer, experiment.pool(filmed).inputs, captions_of(filmed), negatives, len(classes)
-    )
-    measure = live_measure(trainer, experiment.pool(watched), len(classes))
-    last = train(trainer, callback, "Adapting", measure, _POINTS, shoot=film.shoot)
+    last = _train(experiment, trainer, negatives)
     experiment.cached = experiment.cached or experiment.compute_features(on_disk=False)
 
     model, answers = finish_open_set(experiment), answers_on_test(experiment)
@@ -110,6 +103,23 @@ def run_adapt(
     for item in filter(None, (_beside_source(own, source.sample) if source else own, negatives)):
         callback.keep(item)
     return model, final_result(experiment, model, last, before, getattr(trainer.state, "doubts", ()))
+
+
+def _trainer(experiment: Experiment, config: AdaptConfig, views: Tensor) -> Trainer:
+    network, (target,) = experiment.network, experiment.dataset.domains
+    client = Client(network.inheritable_head, views, experiment.dataset.classes)
+    client = client if config.frozen else replace(client, backbone=network.backbone, images=target.images)
+    augment = paper_augmentation(network.architecture.image_size) if config.augment else None
+    torch.manual_seed(config.seed)
+    return client.trainer(config.method, Sampler(experiment.device, config.seed, config.batch_size, augment))
+
+
+def _train(experiment: Experiment, trainer: Trainer, negatives: KeptNegatives | None) -> OpenSetPoint:
+    (target,), classes, callback = experiment.dataset.domains, len(experiment.dataset.classes), experiment.callback
+    watched, filmed = ([(target, target.test[:count])] for count in (_LIVE_IMAGES, FILMED_IMAGES))
+    film = open_set_film(callback, trainer, experiment.pool(filmed).inputs, captions_of(filmed), negatives, classes)
+    measure = live_measure(trainer, experiment.pool(watched), classes)
+    return train(trainer, callback, "Adapting", measure, _POINTS, shoot=film.shoot)
 
 
 def _load(config: AdaptConfig, vendor: LockedModel, callback: Callback) -> Dataset:

@@ -100,7 +100,7 @@ class AdaptConfig(TrainingConfig):
         where = self.names[self.target]
         if unknown is not None:
             unknown = tuple(find_classes(unknown, class_names(target), where))
-        elif self.split:
+        elif self.split and self.unknown_count is None:
             unknown = tuple(CLASS_SPLITS[self.split].apply(class_names(target), where)[1])
         return self.model_copy(update={"target": target, "unknown": unknown})
 

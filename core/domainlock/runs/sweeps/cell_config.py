@@ -9,7 +9,6 @@ from domainlock.data.listing import list_domain
 from domainlock.data.naming import BUILT_IN
 from domainlock.pipelines.lock.config import LockConfig
 from domainlock.pipelines.open_set.config import AdaptConfig, InheritConfig
-from domainlock.pipelines.plugins import Code
 from domainlock.storage import code_digest, short_digest
 
 
@@ -25,8 +24,8 @@ class ClientCell(AdaptConfig):
     def title(self) -> str:
         return f"{self.vendor_config.title} {super().title}"
 
-    def plugins(self) -> dict[str, Code]:
-        return super().plugins() | self.vendor_config.plugins()
+    def parts(self) -> dict[str, Any]:
+        return super().parts() | self.vendor_config.parts()
 
     def adapting(self, vendor: str) -> AdaptConfig:
         return AdaptConfig.from_settings(self.settings() | {"vendor": vendor, "inherit": None})

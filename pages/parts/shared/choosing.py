@@ -35,7 +35,7 @@ def go_to(run: Stored, page: str | None = None) -> NoReturn:
 
 
 def demo_button() -> None:
-    hint = "About half a minute, with no download and no GPU."
+    hint = "A few minutes at most, with no download and no GPU."
     if is_host() and st.button("Train the live demo", type="primary", icon=":material/play_arrow:", help=hint):
         go_to(access().start(LockConfig.from_settings(DEMO | {"method": DEMO_METHOD})))
 

@@ -71,12 +71,6 @@ def mean_percent(shares: Iterable[float]) -> str:
     return f"{100 * statistics.fmean(shares):.1f}"
 
 
-def percent(shares: Iterable[float]) -> str:
-    """The mean, with the lowest and the highest."""
-    values = [100 * share for share in shares]
-    return f"{statistics.fmean(values):z.1f} ({min(values):z.1f} to {max(values):z.1f})"
-
-
 def print_header(*headings: str) -> None:
     print()
     print_row(headings)

@@ -63,7 +63,8 @@ def _form() -> None:
         settings = _settings(typed)
         given = {"methods": methods, "pairs": pairs, "seeds": list(range(seeds)), "settings": settings}
         if adapts and isinstance(settings.get("vendor", {}), dict):
-            given["vendor"] = {"known_count": known} | settings.pop("vendor", {})
+            vendor = settings.pop("vendor", {})
+            given["vendor"] = vendor if "split" in vendor else {"known_count": known} | vendor
         cells = (grid := Grid.of(given)).cells()
         with st.container(horizontal=True):
             if st.button(f"Sweep {len(cells):,} runs", type="primary", icon=":material/play_arrow:"):
